@@ -1,0 +1,85 @@
+package lockfile
+
+import (
+	"errors"
+	"fmt"
+)
+
+var (
+	// ErrInvalid is wrapped by the errors for a bad name or option.
+	ErrInvalid = errors.New("invalid argument")
+
+	// ErrNotStarted may be wrapped by the function given to [Lock.Run], to say
+	// that it did no work at all. The period stays open and no run is recorded.
+	ErrNotStarted = errors.New("the job did not start")
+
+	// ErrStillRunning may be wrapped by the function given to [Lock.Run], to
+	// say that some of its work could not be stopped. The lock is then not
+	// released, and its lease is left to run out.
+	ErrStillRunning = errors.New("part of the job is still running")
+)
+
+type invalidError string
+
+func (e invalidError) Error() string { return string(e) }
+
+func (invalidError) Unwrap() error { return ErrInvalid }
+
+func invalid(format string, args ...any) error { return invalidError(fmt.Sprintf(format, args...)) }
+
+// A BusyError says that the store answered, and somebody else has the lock.
+type BusyError struct {
+	Status Status
+}
+
+func (e *BusyError) Error() string { return fmt.Sprintf("%s is busy: %s", e.Status.Lock, e.Status) }
+
+// A SkippedError says that there was nothing to do: the period or key has been
+// done or, without [RunOptions.RetryFailed], attempted.
+type SkippedError struct {
+	Status Status
+	Reason string
+}
+
+func (e *SkippedError) Error() string { return fmt.Sprintf("%s: %s", e.Status.Lock, e.Reason) }
+
+// A LostError says that the caller does not hold the lock, or no longer does.
+type LostError struct {
+	// Status is the last state that was read; only its Lock is set if the store
+	// could not be reached.
+	Status Status
+	Reason string
+}
+
+func (e *LostError) Error() string { return fmt.Sprintf("not holding %s: %s", e.Status.Lock, e.Reason) }
+
+// A ForeignError says that the object is not a lock that this version can use.
+// It has been left as it was.
+type ForeignError struct {
+	Status Status
+	// Hint says what a person can do about it.
+	Hint string
+}
+
+func (e *ForeignError) Error() string {
+	return fmt.Sprintf("%s is not a usable lock: %s", e.Status.Lock, e.Status.Detail)
+}
+
+// is reports whether err wraps an error of type E.
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
+}
+
+// transient reports whether err is a failure of the store that may pass.
+func transient(err error) bool {
+	if !is[*StoreError](err) {
+		return false
+	}
+	switch FaultOf(err) {
+	case Unknown, NotFound, Conflict, Throttled, Unreachable:
+		return true
+	default:
+		return false
+	}
+}

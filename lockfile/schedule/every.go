@@ -1,0 +1,29 @@
+// Package schedule provides the periods for [lockfile.RunOptions.Schedule]:
+// fixed intervals, and cron expressions with time zones.
+package schedule
+
+import (
+	"errors"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+// Every returns periods of length d, aligned to the Unix epoch.
+func Every(d time.Duration) (lockfile.Schedule, error) {
+	if d < time.Second || d > 100*365*24*time.Hour {
+		return nil, errors.New("a period must be between one second and 100 years, such as 5m or 1d")
+	}
+	return every(d), nil
+}
+
+type every time.Duration
+
+func (e every) Period(t time.Time) (start, end time.Time) {
+	d := time.Duration(e)
+	into := (time.Duration(t.UnixNano())%d + d) % d
+	start = t.Round(0).Add(-into)
+	return start, start.Add(d)
+}
+
+func (e every) String() string { return "every " + time.Duration(e).String() }

@@ -1,0 +1,151 @@
+package lockfile
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// A State is the condition of a lock.
+type State string
+
+const (
+	// Free has no holder, though a minimum hold may still apply.
+	Free State = "free"
+	// Held has a holder whose lease is running.
+	Held State = "held"
+	// Expired has a lease that ran out. The next caller takes it over.
+	Expired State = "expired"
+	// Revoked is waiting for its holder to stop, or for the lease to run out.
+	Revoked State = "revoked"
+	// Closing has been released, but a request to delete it may still arrive.
+	Closing State = "closing"
+	// Foreign is an object that is not a lock that this version can use.
+	Foreign State = "foreign"
+)
+
+// A Status describes a lock at the moment that it was read. Its text comes
+// from the lock object: whoever can write to the bucket chose it.
+type Status struct {
+	// Lock is the lock's URL.
+	Lock  string
+	State State
+	// Holder is nil if there is none or it is not known.
+	Holder *Holder
+	// ExpiresIn is what is left of the lease, which may be [Forever].
+	ExpiresIn time.Duration
+	// AvailableIn is what is left of a minimum hold.
+	AvailableIn time.Duration
+	// Fence is the last token that a kept lock gave out, and zero on any other.
+	Fence uint64
+	// LastRun and LastSuccess are the history of a kept lock.
+	LastRun, LastSuccess *PastRun
+	// Detail explains a state that does not explain itself.
+	Detail string
+}
+
+// An Outcome is how a run ended.
+type Outcome string
+
+const (
+	// Succeeded is a job that returned no error while it held the lock.
+	Succeeded Outcome = "succeeded"
+	// Failed is any other job, including one whose holder died.
+	Failed Outcome = "failed"
+	// Released is an acquired lock that was given back, with no result known.
+	Released Outcome = "released"
+)
+
+// A PastRun is an entry in a kept lock's history. Its times are the store's.
+type PastRun struct {
+	Host      string    `json:"host"`
+	StartedAt time.Time `json:"started_at"`
+	EndedAt   time.Time `json:"ended_at"`
+	// ExitCode is nil if the job gave none.
+	ExitCode *int    `json:"exit_code,omitzero"`
+	Outcome  Outcome `json:"outcome"`
+	// Reason is set when the run did not end by itself.
+	Reason string `json:"reason,omitzero"`
+	// Age is the time since EndedAt.
+	Age time.Duration `json:"-"`
+}
+
+// Status reads the lock. It never writes.
+func (l *Lock) Status(ctx context.Context) (Status, error) {
+	var status Status
+	err := l.session().update(ctx, func(_ context.Context, v view) error {
+		status = v.status()
+		return nil
+	})
+	return status, err
+}
+
+func (v view) status() Status {
+	s := Status{Lock: v.url}
+	if v.rec == nil {
+		s.State = Foreign
+		s.Detail, _ = v.foreignness()
+		if v.leased() {
+			s.State, s.ExpiresIn = Held, javaLease-v.age()
+		}
+		return s
+	}
+
+	s.State, s.Fence, s.AvailableIn = v.rec.State, v.rec.Fence, v.holdLeft()
+	s.LastRun, s.LastSuccess = v.pastRun(v.rec.LastRun), v.pastRun(v.rec.LastSuccess)
+	if s.State == Free {
+		return s
+	}
+	if v.rec.Holder != nil {
+		s.Holder = new(v.rec.Holder.Holder)
+	}
+	if !v.leased() {
+		s.State = Expired
+		return s
+	}
+	if s.ExpiresIn = time.Duration(v.rec.TTL); s.ExpiresIn != Forever {
+		s.ExpiresIn = max(0, s.ExpiresIn-v.age())
+	}
+	switch {
+	case s.State == Closing:
+		s.Detail = "no job is running, but a request to delete the object may still arrive, so nobody may take it until that request has expired"
+	case v.stepRunning():
+		s.Detail = "a step is running under it"
+	}
+	return s
+}
+
+func (v view) pastRun(r *runRecord) *PastRun {
+	if r == nil {
+		return nil
+	}
+	run := r.PastRun
+	run.Age = max(0, v.object.Date.Sub(run.EndedAt))
+	return &run
+}
+
+// String describes the state in a line for people. Its wording may change.
+func (s Status) String() string {
+	var b strings.Builder
+	b.WriteString(string(s.State))
+	if s.Holder != nil {
+		if s.State != Held {
+			b.WriteString(", last held")
+		}
+		fmt.Fprintf(&b, " by %s since %s", s.Holder, s.Holder.AcquiredAt.Format(time.RFC3339))
+	}
+	switch {
+	case s.ExpiresIn == Forever:
+		b.WriteString("; the lease never ends")
+	case s.State == Held || s.State == Revoked || s.State == Closing:
+		fmt.Fprintf(&b, "; the lease ends in %s", s.ExpiresIn.Round(time.Second))
+	}
+	if s.AvailableIn > 0 {
+		fmt.Fprintf(&b, "; a minimum hold lasts another %s", max(time.Second, s.AvailableIn.Round(time.Second)))
+	}
+	if s.Detail != "" {
+		b.WriteString("; " + s.Detail)
+	}
+	return b.String()
+}
