@@ -1,0 +1,5 @@
+//go:build !linux
+
+package boottime
+
+func newTimer(ring func()) timer { return newPollingTimer(ring) }

@@ -1,0 +1,154 @@
+//go:build unix
+
+package guard
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+)
+
+// A job is the guard's child with its descendants. It leads a process group.
+type job struct {
+	changed chan os.Signal
+	tree    tree
+	state   jobState
+
+	terminal     *Terminal
+	wrapperGroup int
+}
+
+func inheritedLink(args []string) (*Link, error) {
+	if len(args) != 1 {
+		return nil, syscall.EINVAL
+	}
+	fd, err := strconv.Atoi(args[0])
+	if err != nil {
+		return nil, err
+	}
+	syscall.CloseOnExec(fd)
+	return SocketLink(fd)
+}
+
+// SocketLink makes a link of one end of a socket pair.
+func SocketLink(fd int) (*Link, error) {
+	if err := syscall.SetNonblock(fd, true); err != nil {
+		return nil, err
+	}
+	socket := os.NewFile(uintptr(fd), Name)
+	return &Link{In: socket, Out: socket}, nil
+}
+
+func newJob() (*job, error) {
+	// A service manager may signal every process at once. Such signals are
+	// caught and dropped, because the job would inherit an ignored one.
+	dropped := make(chan os.Signal, 1)
+	for _, sig := range []os.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGABRT} {
+		if !signal.Ignored(sig) {
+			signal.Notify(dropped, sig)
+		}
+	}
+	j := &job{changed: make(chan os.Signal, 1), terminal: OpenTerminal()}
+	signal.Notify(j.changed, syscall.SIGCHLD)
+	j.wrapperGroup, _ = syscall.Getpgid(os.Getppid())
+	setProcessName(Name)
+	return j, AdoptOrphans()
+}
+
+func (j *job) start(spec Spec) (int, error) {
+	// Descriptors from 3 up pass through at their own numbers.
+	attr := &syscall.ProcAttr{Env: spec.Env, Files: []uintptr{0, 1, 2}, Sys: jobAttributes()}
+	if spec.Foreground && j.terminal != nil && j.terminal.Foreground() == j.wrapperGroup {
+		attr.Sys.Foreground, attr.Sys.Ctty = true, j.terminal.fd
+	}
+	pid, err := syscall.ForkExec(spec.Path, spec.Args, attr)
+	if errors.Is(err, syscall.ENOEXEC) { // a script without #!
+		pid, err = syscall.ForkExec("/bin/sh", append([]string{"/bin/sh", spec.Path}, spec.Args[1:]...), attr)
+	}
+	j.tree = tree{job: pid}
+	return pid, err
+}
+
+// poll reaps the job and the orphans that the guard has adopted.
+func (j *job) poll() jobState {
+	j.state.suspendedBy = 0
+	// The bound keeps a stream of dying orphans from delaying the deadline.
+	for range 1024 {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WUNTRACED|waitForAll, nil)
+		switch {
+		case errors.Is(err, syscall.EINTR):
+		case pid <= 0:
+			j.state.empty = errors.Is(err, syscall.ECHILD) && j.tree.emptyWithoutChildren()
+			return j.state
+		case pid != j.tree.job || j.state.ended:
+		case status.Stopped():
+			j.state.suspendedBy = status.StopSignal()
+		case status.Signaled():
+			j.state = jobState{ended: true, exitCode: 128 + int(status.Signal()), signal: status.Signal()}
+		default:
+			j.state = jobState{ended: true, exitCode: status.ExitStatus()}
+		}
+	}
+	select {
+	case j.changed <- syscall.SIGCHLD:
+	default:
+	}
+	return j.state
+}
+
+// signal passes a signal on to the job, or to its process group.
+func (j *job) signal(sig syscall.Signal, toGroup bool) {
+	if toGroup {
+		j.signalGroup(sig)
+	}
+	if j.state.ended {
+		return
+	}
+	if group, _ := syscall.Getpgid(j.tree.job); !toGroup || group != j.tree.job {
+		_ = syscall.Kill(j.tree.job, sig)
+	}
+	if sig == syscall.SIGTERM { // A stopped job could not act on it.
+		j.signalGroup(syscall.SIGCONT)
+	}
+}
+
+// signalGroup reaches the whole group at once, so no fork slips through. The
+// group's number is the job's only while the job or another member exists.
+func (j *job) signalGroup(sig syscall.Signal) {
+	if !j.state.ended || j.tree.groupInUse() {
+		_ = syscall.Kill(-j.tree.job, sig)
+	}
+}
+
+// terminate sends TERM and CONT to the tree, and names those that got them.
+func (j *job) terminate(spareGroup bool) []string {
+	var asked []process
+	for _, p := range j.tree.list() {
+		if p.group != j.tree.job {
+			p.signal(syscall.SIGTERM, syscall.SIGCONT)
+		} else if spareGroup {
+			continue
+		}
+		asked = append(asked, p)
+	}
+	if !spareGroup {
+		j.signalGroup(syscall.SIGTERM)
+		j.signalGroup(syscall.SIGCONT)
+	}
+	return names(asked)
+}
+
+func (j *job) kill(empty func() bool) (survivors []string) {
+	j.signalGroup(syscall.SIGKILL)
+	return killUntil(j.tree.killRound, empty)
+}
+
+// returnTerminal leaves the terminal to whoever ran a wrapper that has died.
+func (j *job) returnTerminal() {
+	if j.terminal != nil && j.terminal.Foreground() == j.tree.job {
+		j.terminal.Give(j.wrapperGroup)
+	}
+}

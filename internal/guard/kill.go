@@ -1,0 +1,62 @@
+package guard
+
+import (
+	"strconv"
+	"time"
+)
+
+// killPatience is how long a process may take to die of KILL before it counts
+// as a survivor.
+const killPatience = 5 * time.Second
+
+// A process is a member of the job's tree.
+type process struct {
+	pid    int
+	group  int
+	name   string
+	zombie bool
+	origin // tells it from a later process with the same PID
+}
+
+func (p process) String() string {
+	name := []byte(p.name)
+	for i, b := range name {
+		if b < ' ' || b == 0x7f {
+			name[i] = '?'
+		}
+	}
+	if len(name) == 0 {
+		name = []byte("process")
+	}
+	return string(name) + " (" + strconv.Itoa(p.pid) + ")"
+}
+
+func names(processes []process) []string {
+	var list []string
+	for _, p := range processes {
+		if !p.zombie {
+			list = append(list, p.String())
+		}
+	}
+	return list
+}
+
+// killUntil repeats a round of killing until the tree is empty, since a process
+// may fork between being listed and being killed. It names the survivors.
+func killUntil(round func() []process, empty func() bool) []string {
+	giveUp := time.Now().Add(killPatience)
+	for pause := 500 * time.Microsecond; ; pause = min(2*pause, 20*time.Millisecond) {
+		late := time.Now().After(giveUp)
+		found := round()
+		time.Sleep(pause)
+		if empty() {
+			return nil
+		}
+		if late {
+			if survivors := names(found); len(survivors) > 0 {
+				return survivors
+			}
+			return []string{"a process that cannot be identified"}
+		}
+	}
+}

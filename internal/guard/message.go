@@ -1,0 +1,117 @@
+package guard
+
+import (
+	"errors"
+	"syscall"
+	"time"
+)
+
+// A Spec says what to run and how to stop it.
+type Spec struct {
+	Path          string
+	Args, Env     []string
+	Grace         time.Duration
+	LeaseGrace    time.Duration
+	Timeout       time.Duration
+	LeaveChildren bool
+	Foreground    bool // give the job the terminal, if the wrapper has it
+}
+
+// A Reason says why a job was stopped.
+type Reason int
+
+const (
+	NotStopped Reason = iota // it ended by itself, or of a signal from elsewhere
+	TimedOut                 // it ran for longer than its timeout
+	LeaseEnded               // the deadline came, or the lease was lost
+	GuardDied                // the guard was killed or stopped
+)
+
+// A Result says how a job ended.
+type Result struct {
+	ExitCode  int            // the job's, or 128+N after signal N
+	Signal    syscall.Signal // the one that killed the job, or 0
+	Stopped   Reason
+	Leftovers []string // "name (pid)" of descendants stopped after the job ended
+	Survivors []string // the same for those that could not be killed
+}
+
+// Killed is the result of a job that was killed without being seen to end.
+func Killed(why Reason) Result {
+	return Result{ExitCode: 128 + int(syscall.SIGKILL), Signal: syscall.SIGKILL, Stopped: why}
+}
+
+// An OrderKind says what the wrapper wants.
+type OrderKind int
+
+const (
+	Start       OrderKind = iota // run Spec until Deadline
+	Extend                       // move the deadline to Deadline
+	Revoke                       // the lease is lost
+	SignalJob                    // send Signal to the job's first process
+	SignalGroup                  // send Signal to the job's process group
+)
+
+// An Order is a message from the wrapper to the guard.
+type Order struct {
+	Kind     OrderKind
+	Deadline time.Duration // on the boottime clock
+	Signal   syscall.Signal
+	Spec     Spec
+}
+
+// A ReportKind says what happened in the guard.
+type ReportKind int
+
+const (
+	Ready      ReportKind = iota // the guard waits for Start
+	Unfit                        // it cannot guard anything, because of Errno
+	TooLate                      // the deadline was too near to start
+	ExecFailed                   // the job did not start, because of Errno
+	Started                      // the job runs as PID
+	Suspended                    // Signal has stopped the job
+	Exited                       // the job ended with Result; descendants remain
+	Done                         // the tree is dealt with, and Result is complete
+)
+
+// A Report is a message from the guard to the wrapper.
+type Report struct {
+	Kind   ReportKind
+	PID    int
+	Signal syscall.Signal
+	Errno  syscall.Errno
+	Result Result
+}
+
+func (o *Order) fields(c *codec) {
+	number(c, &o.Kind)
+	number(c, &o.Deadline)
+	number(c, &o.Signal)
+	c.text(&o.Spec.Path)
+	c.list(&o.Spec.Args)
+	c.list(&o.Spec.Env)
+	number(c, &o.Spec.Grace)
+	number(c, &o.Spec.LeaseGrace)
+	number(c, &o.Spec.Timeout)
+	c.flag(&o.Spec.LeaveChildren)
+	c.flag(&o.Spec.Foreground)
+}
+
+func (r *Report) fields(c *codec) {
+	number(c, &r.Kind)
+	number(c, &r.PID)
+	number(c, &r.Signal)
+	number(c, &r.Errno)
+	number(c, &r.Result.ExitCode)
+	number(c, &r.Result.Signal)
+	number(c, &r.Result.Stopped)
+	c.list(&r.Result.Leftovers)
+	c.list(&r.Result.Survivors)
+}
+
+func errnoOf(err error) syscall.Errno {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno
+	}
+	return syscall.EINVAL
+}

@@ -1,0 +1,128 @@
+package guard
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// tick is the unit of start times in /proc, which count on the boottime clock.
+const tick = 10 * time.Millisecond
+
+// An origin is where and when /proc saw a process. It is zero for a child that
+// was found without /proc.
+type origin struct {
+	entry     int // its directory, which is its PID in the namespace of /proc
+	parent    int // its parent's entry
+	startTick int64
+}
+
+// A processTable is a reading of /proc. That may belong to an enclosing PID
+// namespace, whose numbers are not the ones to signal.
+type processTable struct {
+	self     int // this process's entry
+	depth    int // of our namespace below that of /proc
+	children map[int][]process
+}
+
+// readProcessTable fails if /proc is missing or does not show this process.
+func readProcessTable() (table processTable, ok bool) {
+	link, _ := os.Readlink("/proc/self")
+	self, err := strconv.Atoi(link)
+	if err != nil {
+		return table, false
+	}
+	dir, err := os.Open("/proc")
+	if err != nil {
+		return table, false
+	}
+	defer func() { _ = dir.Close() }()
+	entries, _ := dir.Readdirnames(0)
+
+	table = processTable{self: self, children: map[int][]process{}}
+	table.depth = max(len(statusNumbers(readEntry(self, "status"), "NSpid:"))-1, 0)
+	for _, name := range entries {
+		if entry, err := strconv.Atoi(name); err == nil {
+			if p, ok := readStat(entry); ok {
+				table.children[p.parent] = append(table.children[p.parent], p)
+			}
+		}
+	}
+	return table, true
+}
+
+// childrenOf removes an entry's children from the table, so that no walk can
+// loop, and returns them with the numbers of our own namespace.
+func (t processTable) childrenOf(entry int) []process {
+	children := t.children[entry]
+	delete(t.children, entry)
+	if t.depth == 0 {
+		return children
+	}
+	var translated []process
+	for _, p := range children {
+		status := readEntry(p.entry, "status")
+		pids, groups := statusNumbers(status, "NSpid:"), statusNumbers(status, "NSpgid:")
+		if t.depth < min(len(pids), len(groups)) {
+			p.pid, p.group = pids[t.depth], groups[t.depth]
+			translated = append(translated, p)
+		}
+	}
+	return translated
+}
+
+func readEntry(entry int, file string) []byte {
+	data, _ := os.ReadFile("/proc/" + strconv.Itoa(entry) + "/" + file)
+	return data
+}
+
+func readStat(entry int) (process, bool) { return parseStat(entry, readEntry(entry, "stat")) }
+
+// parseStat reads "pid (name) state ppid pgrp ...", in which the name may hold
+// any character.
+func parseStat(entry int, stat []byte) (p process, ok bool) {
+	const state, parent, group, startTime = 0, 1, 2, 19
+	opening, closing := slices.Index(stat, '('), len(stat)-1
+	for closing >= 0 && stat[closing] != ')' {
+		closing--
+	}
+	fields := split(string(stat[closing+1:]), ' ')
+	if opening < 0 || closing < opening || len(fields) <= startTime {
+		return p, false
+	}
+	p = process{pid: entry, name: string(stat[opening+1 : closing]), zombie: fields[state] == "Z"}
+	p.entry = entry
+	p.parent, _ = strconv.Atoi(fields[parent])
+	p.group, _ = strconv.Atoi(fields[group])
+	p.startTick, _ = strconv.ParseInt(fields[startTime], 10, 64)
+	return p, true
+}
+
+// statusNumbers returns the numbers on one line of a status file.
+func statusNumbers(status []byte, label string) (numbers []int) {
+	for _, line := range split(string(status), '\n') {
+		if fields := split(line, '\t'); len(fields) > 0 && fields[0] == label {
+			for _, field := range fields[1:] {
+				n, _ := strconv.Atoi(field)
+				numbers = append(numbers, n)
+			}
+		}
+	}
+	return numbers
+}
+
+// split returns the non-empty parts of s. Package strings is out of reach; see
+// the package comment.
+func split(s string, separator byte) (parts []string) {
+	start := 0
+	for i := range len(s) + 1 {
+		if i == len(s) || s[i] == separator {
+			if i > start {
+				parts = append(parts, s[start:i])
+			}
+			start = i + 1
+		}
+	}
+	return parts
+}

@@ -1,0 +1,68 @@
+package guard
+
+import (
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A tree is the job's process group: macOS has no way to keep hold of a
+// descendant that leaves it.
+type tree struct{ job int }
+
+type origin struct{}
+
+const waitForAll = 0
+
+// AdoptOrphans does nothing: on macOS orphans always go to launchd.
+func AdoptOrphans() error { return nil }
+
+// setProcessName does nothing: on macOS ps shows argv[0].
+func setProcessName(string) {}
+
+func jobAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+func (p process) signal(signals ...syscall.Signal) {
+	for _, sig := range signals {
+		_ = syscall.Kill(p.pid, sig)
+	}
+}
+
+func (t tree) list() []process {
+	const zombie = 5 // SZOMB
+	members, err := unix.SysctlKinfoProcSlice("kern.proc.pgrp", t.job)
+	if err != nil && syscall.Kill(-t.job, 0) == nil {
+		return []process{{pid: t.job, group: t.job, name: "process group"}}
+	}
+	var found []process
+	for _, m := range members {
+		if m.Proc.P_stat != zombie {
+			found = append(found, process{pid: int(m.Proc.P_pid), group: t.job, name: unix.ByteSliceToString(m.Proc.P_comm[:])})
+		}
+	}
+	return found
+}
+
+func (t tree) groupInUse() bool { return len(t.list()) > 0 }
+
+func (t tree) emptyWithoutChildren() bool { return !t.groupInUse() }
+
+func (t tree) killRound() []process {
+	found := t.list()
+	if len(found) > 0 {
+		_ = syscall.Kill(-t.job, syscall.SIGKILL)
+	}
+	return found
+}
+
+// KillOrphans is for the wrapper, once it has reaped a guard that did not
+// finish. It kills the group of the job, whose PID is 0 if unknown, and names
+// the survivors.
+func KillOrphans(_, job int, _ time.Duration) (survivors []string) {
+	if job == 0 {
+		return []string{"the job, if it had started"}
+	}
+	t := tree{job: job}
+	return killUntil(t.killRound, t.emptyWithoutChildren)
+}

@@ -1,0 +1,203 @@
+package guard
+
+import (
+	"syscall"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/internal/boottime"
+)
+
+const (
+	// killLead is how long before the deadline KILL is sent, so that the tree
+	// is dead by then.
+	killLead = 50 * time.Millisecond
+
+	// settleTime lets descendants that end with the job, such as a tee that it
+	// logs through, finish before they count as leftovers.
+	settleTime = 200 * time.Millisecond
+
+	// pollInterval is how often leftovers are checked on. Only Linux tells the
+	// guard when the last one ends.
+	pollInterval = 25 * time.Millisecond
+)
+
+// A watch follows one job from its start until its tree is empty. Its instants
+// are on the boottime clock, and are Never while they do not apply.
+type watch struct {
+	job   *job
+	out   *outbox
+	alarm *boottime.Alarm
+	spec  Spec
+
+	deadline  time.Duration
+	timeoutAt time.Duration
+	sweepAt   time.Duration // when leftovers get TERM
+	killAt    time.Duration // when the grace ends; only ever moves earlier
+
+	result     Result
+	ended      bool // the job's first process is gone, and its status final
+	leaseOver  bool
+	groupAsked bool // the job's process group has had TERM
+	treeAsked  bool // so has every other descendant
+}
+
+func newWatch(job *job, out *outbox) *watch {
+	return &watch{
+		job: job, out: out, alarm: boottime.NewAlarm(),
+		timeoutAt: boottime.Never, sweepAt: boottime.Never, killAt: boottime.Never,
+	}
+}
+
+func (w *watch) run(start Order, orders <-chan Order) {
+	w.spec, w.deadline = start.Spec, start.Deadline
+	now := boottime.Now()
+	if now >= w.leaseTermAt() {
+		w.out.send(Report{Kind: TooLate})
+		return
+	}
+	if w.spec.Timeout > 0 {
+		w.timeoutAt = boottime.After(now, w.spec.Timeout)
+	}
+	pid, err := w.job.start(w.spec)
+	if err != nil {
+		w.out.send(Report{Kind: ExecFailed, Errno: errnoOf(err)})
+		return
+	}
+	w.out.send(Report{Kind: Started, PID: pid})
+
+	for w.advance() {
+		w.alarm.Set(w.nextEvent())
+		select {
+		case <-w.alarm.C:
+		case <-w.job.changed:
+		case order, ok := <-orders:
+			if !ok {
+				w.job.returnTerminal()
+				orders, order = nil, Order{Kind: Revoke}
+			}
+			w.obey(order)
+		}
+	}
+	w.out.send(Report{Kind: Done, Result: w.result})
+}
+
+// advance does whatever is due, and reports whether there is more to watch.
+func (w *watch) advance() bool {
+	if w.collect() {
+		return false
+	}
+	now := boottime.Now()
+	if now >= w.leaseTermAt() {
+		w.endLease()
+	}
+	if now >= w.timeoutAt {
+		w.timeoutAt = boottime.Never
+		w.stop(TimedOut, boottime.After(now, w.spec.Grace))
+	}
+	if now >= w.sweepAt {
+		w.sweepAt = boottime.Never
+		w.stop(NotStopped, boottime.After(now, w.spec.Grace))
+	}
+	if now < w.killAt {
+		return true
+	}
+	w.result.Survivors = w.job.kill(w.collect)
+	if !w.ended {
+		killed := Killed(w.result.Stopped)
+		w.result.ExitCode, w.result.Signal = killed.ExitCode, killed.Signal
+	}
+	return false
+}
+
+// collect takes note of what the job has done, and reports whether nothing is
+// left to stop.
+func (w *watch) collect() bool {
+	state := w.job.poll()
+	if state.suspendedBy != 0 && !w.leaseOver {
+		w.out.offer(Report{Kind: Suspended, Signal: state.suspendedBy})
+	}
+	if state.ended && !w.ended {
+		w.ended, w.timeoutAt = true, boottime.Never
+		w.result.ExitCode, w.result.Signal = state.exitCode, state.signal
+		endedNormally := state.signal == 0 && w.killAt == boottime.Never
+		if state.empty || w.spec.LeaveChildren && endedNormally {
+			return true
+		}
+		w.out.send(Report{Kind: Exited, Result: w.result})
+		w.sweepAt = boottime.Now() + settleTime
+	}
+	return w.ended && state.empty
+}
+
+func (w *watch) obey(order Order) {
+	switch order.Kind {
+	case Extend:
+		w.deadline = order.Deadline
+	case Revoke:
+		w.endLease()
+	case SignalJob, SignalGroup:
+		now := boottime.Now()
+		if now >= w.deadline-killLead {
+			return // above all, no CONT
+		}
+		w.job.signal(order.Signal, order.Kind == SignalGroup)
+		if order.Signal == syscall.SIGINT || order.Signal == syscall.SIGTERM {
+			w.killAt = min(w.killAt, boottime.After(now, w.spec.Grace))
+		}
+		if order.Signal == syscall.SIGTERM && order.Kind == SignalGroup {
+			w.groupAsked = true
+		}
+	case Start: // A guard runs one job.
+	}
+}
+
+// endLease stops the job with the short grace. No later renewal undoes that.
+func (w *watch) endLease() {
+	if !w.leaseOver {
+		w.leaseOver = true
+		w.stop(LeaseEnded, boottime.After(boottime.Now(), w.spec.LeaseGrace))
+	}
+	w.killAt = min(w.killAt, w.deadline-killLead)
+}
+
+// stop sends TERM to each process that has not had it, since many programs
+// take a second one as the order to skip their clean-up.
+func (w *watch) stop(why Reason, killAt time.Duration) {
+	w.killAt = min(w.killAt, killAt)
+	if !w.ended && w.result.Stopped == NotStopped {
+		w.result.Stopped = why
+	}
+	// TERM comes with CONT, which must not wake anything past the deadline.
+	if w.treeAsked || boottime.Now() >= w.deadline-killLead {
+		return
+	}
+	names := w.job.terminate(w.groupAsked)
+	w.groupAsked, w.treeAsked = true, true
+	if w.ended {
+		w.result.Leftovers = names
+	}
+}
+
+func (w *watch) leaseTermAt() time.Duration {
+	return w.deadline - max(w.spec.LeaseGrace, killLead)
+}
+
+func (w *watch) nextEvent() time.Duration {
+	next := min(w.timeoutAt, w.sweepAt, w.killAt)
+	if !w.leaseOver {
+		next = min(next, w.leaseTermAt())
+	}
+	if w.ended {
+		next = min(next, boottime.Now()+pollInterval)
+	}
+	return next
+}
+
+// A jobState is what the system says of a job.
+type jobState struct {
+	suspendedBy syscall.Signal // since the last poll
+	ended       bool
+	exitCode    int
+	signal      syscall.Signal
+	empty       bool // no descendant is left
+}

@@ -1,0 +1,57 @@
+package supervise
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/internal/guard"
+)
+
+// orderTimeout bounds the wait for a guard that is not reading.
+const orderTimeout = 5 * time.Second
+
+// A guardProcess is the wrapper's hold on its guard.
+type guardProcess struct {
+	child
+	link    *guard.Link
+	reports <-chan guard.Report // closed when the guard is gone
+	reaped  chan struct{}
+}
+
+func startGuard() (*guardProcess, error) {
+	// The guard's environment is not the job's. One thread's worth of runtime
+	// starts faster and takes less memory.
+	env := append([]string{"GOMAXPROCS=1"}, os.Environ()...)
+	child, link, err := spawnGuard(env)
+	if err != nil {
+		return nil, fmt.Errorf("starting the guard process: %w", err)
+	}
+	g := &guardProcess{child: child, link: link, reports: link.Reports(), reaped: make(chan struct{})}
+	go func() {
+		defer close(g.reaped)
+		g.wait()
+	}()
+	return g, nil
+}
+
+// order sends an order. A guard that does not take it is killed, which the end
+// of its reports then shows.
+func (g *guardProcess) order(o guard.Order) bool {
+	err := g.link.Order(o, orderTimeout)
+	if err != nil {
+		g.kill()
+	}
+	return err == nil
+}
+
+func (g *guardProcess) kill() { _ = g.process.Kill() }
+
+func (g *guardProcess) close() {
+	g.kill()
+	<-g.reaped
+	g.link.Close()
+	for range g.reports { // lets the reader end
+	}
+	g.release()
+}

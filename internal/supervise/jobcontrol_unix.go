@@ -1,0 +1,192 @@
+//go:build unix
+
+package supervise
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/internal/guard"
+)
+
+// stopTime is how long the wrapper waits to be stopped by its own signal. The
+// kernel drops that signal where no shell could undo it.
+const stopTime = 250 * time.Millisecond
+
+// A jobControl makes the wrapper's process group and the job's look like one to
+// the shell and the terminal. Only one of them can have the terminal, so it
+// goes to whichever last tried to use it; and they stop and continue together.
+//
+// Methods that return a signal want it sent to the job's group, unless it is 0.
+type jobControl struct {
+	terminal *guard.Terminal // nil without one, and then there is little to do
+	signals  chan os.Signal
+	caught   []syscall.Signal
+
+	group, job int  // the two process groups
+	jobsTurn   bool // the job gets the terminal whenever we are in the foreground
+	suspending bool // the wrapper was told to stop, and waits for the job to
+	forwarded  map[syscall.Signal]bool
+}
+
+func newJobControl() *jobControl {
+	c := &jobControl{terminal: guard.OpenTerminal(), group: syscall.Getpgrp(), forwarded: map[syscall.Signal]bool{}}
+	if c.terminal != nil {
+		c.signals = make(chan os.Signal, signalBacklog)
+		c.caught = slices.DeleteFunc([]syscall.Signal{syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU, syscall.SIGCONT}, isIgnored)
+		c.listen()
+	}
+	return c
+}
+
+func (c *jobControl) listen() {
+	for _, sig := range c.caught {
+		signal.Notify(c.signals, sig)
+	}
+}
+
+// startsInForeground reports whether the job gets the terminal before it asks.
+// It does when the wrapper is alone in its group. A calling script would miss
+// Ctrl-C, and a pager would be stopped.
+func (c *jobControl) startsInForeground() bool {
+	c.jobsTurn = c.terminal != nil && c.group == os.Getpid() && !isPipe(os.Stdout) && !isPipe(os.Stderr)
+	return c.jobsTurn
+}
+
+func isPipe(f *os.File) bool {
+	info, err := f.Stat()
+	return err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0
+}
+
+func (c *jobControl) jobStarted(pid int) { c.job = pid }
+
+// forward returns the order that passes a signal on. Signals that ask a program
+// to reload or report would kill its children, so they go to the job alone.
+func (c *jobControl) forward(sig syscall.Signal) guard.Order {
+	c.forwarded[sig] = true
+	if sig == syscall.SIGUSR1 || sig == syscall.SIGUSR2 || sig == syscall.SIGHUP && c.terminal == nil {
+		return guard.Order{Kind: guard.SignalJob, Signal: sig}
+	}
+	return guard.Order{Kind: guard.SignalGroup, Signal: sig}
+}
+
+func (c *jobControl) jobSuspended(by syscall.Signal) syscall.Signal {
+	if c.terminal == nil {
+		return 0
+	}
+	wantsTerminal := by == syscall.SIGTTIN || by == syscall.SIGTTOU
+	switch {
+	case c.suspending: // The rest of our group has had its own signal.
+		return c.suspend(os.Getpid(), syscall.SIGTSTP)
+	case wantsTerminal:
+		c.jobsTurn = true
+		if c.inForeground() || c.jobHasTerminal() {
+			return c.resume()
+		}
+		return c.suspend(ownGroup, by)
+	case c.jobHasTerminal(): // Ctrl-Z, which our group did not see
+		return c.suspend(ownGroup, syscall.SIGTSTP)
+	default: // Whoever stopped the job will continue it.
+		return 0
+	}
+}
+
+func (c *jobControl) wrapperSignalled(sig syscall.Signal) syscall.Signal {
+	switch {
+	case sig == syscall.SIGCONT:
+		return c.resume()
+	case sig != syscall.SIGTSTP && (c.inForeground() || c.jobHasTerminal()):
+		// A pager in our group was stopped for using the terminal.
+		c.reclaim()
+		c.jobsTurn = false
+		_ = syscall.Kill(ownGroup, syscall.SIGCONT)
+		return 0
+	default:
+		c.suspending = true
+		return syscall.SIGTSTP
+	}
+}
+
+// ownGroup stands for the caller's process group in kill.
+const ownGroup = 0
+
+// suspend stops the wrapper, so that the shell sees its job stop, and returns
+// when it is continued. Nothing renews the lease meanwhile.
+func (c *jobControl) suspend(target int, sig syscall.Signal) syscall.Signal {
+	if !slices.Contains(c.caught, sig) {
+		return c.resume()
+	}
+	c.reclaim()
+	restoreDefault(sig)
+	_ = syscall.Kill(target, sig)
+	for timeout, stopped := time.After(stopTime), true; stopped; {
+		select {
+		case got := <-c.signals:
+			stopped = got != syscall.SIGCONT
+		case <-timeout:
+			stopped = false
+		}
+	}
+	c.listen()
+	return c.resume()
+}
+
+func (c *jobControl) resume() syscall.Signal {
+	c.suspending = false
+	if c.jobsTurn && c.job != 0 && c.inForeground() {
+		c.give(c.job)
+	}
+	return syscall.SIGCONT
+}
+
+func (c *jobControl) inForeground() bool { return c.terminal.Foreground() == c.group }
+
+// jobHasTerminal also holds when a group that the job made has died with it.
+func (c *jobControl) jobHasTerminal() bool {
+	holder := c.terminal.Foreground()
+	return holder > 0 && (holder == c.job || c.jobsTurn && errors.Is(syscall.Kill(-holder, 0), syscall.ESRCH))
+}
+
+func (c *jobControl) reclaim() {
+	if c.jobHasTerminal() {
+		c.give(c.group)
+	}
+}
+
+func (c *jobControl) give(group int) {
+	c.terminal.Give(group)
+	c.listen()
+}
+
+// finish passes on a Ctrl-C or Ctrl-\ that killed the job while it had the
+// terminal, and that a calling script has therefore missed. The wrapper's own
+// copy arrives on echo and is dropped.
+func (c *jobControl) finish(killedBy syscall.Signal, echo <-chan syscall.Signal) {
+	fromKeyboard := (killedBy == syscall.SIGINT || killedBy == syscall.SIGQUIT) && !c.forwarded[killedBy]
+	if c.terminal == nil || !fromKeyboard || !c.jobHasTerminal() || isIgnored(killedBy) {
+		return
+	}
+	c.reclaim()
+	if syscall.Kill(ownGroup, killedBy) == nil {
+		select {
+		case <-echo:
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+func (c *jobControl) close() {
+	if c.terminal == nil {
+		return
+	}
+	c.reclaim()
+	for _, sig := range c.caught {
+		restoreDefault(sig)
+	}
+	c.terminal.Close()
+}

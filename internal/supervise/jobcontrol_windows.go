@@ -1,0 +1,25 @@
+package supervise
+
+import (
+	"os"
+	"syscall"
+
+	"github.com/cloudlock-cli/cloudlock/internal/guard"
+)
+
+// A jobControl has little to do on Windows, where processes share a console
+// without taking turns and nothing suspends them.
+type jobControl struct{ signals chan os.Signal }
+
+func newJobControl() *jobControl { return &jobControl{} }
+
+func (*jobControl) forward(sig syscall.Signal) guard.Order {
+	return guard.Order{Kind: guard.SignalGroup, Signal: sig}
+}
+
+func (*jobControl) startsInForeground() bool                       { return false }
+func (*jobControl) jobStarted(int)                                 {}
+func (*jobControl) jobSuspended(syscall.Signal) syscall.Signal     { return 0 }
+func (*jobControl) wrapperSignalled(syscall.Signal) syscall.Signal { return 0 }
+func (*jobControl) finish(syscall.Signal, <-chan syscall.Signal)   {}
+func (*jobControl) close()                                         {}

@@ -1,0 +1,50 @@
+package supervise
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/internal/guard"
+)
+
+// claimTime is how long a dead child is left for whoever started it.
+const claimTime = time.Second
+
+// reapStrays reaps the children that nobody waits for, which the wrapper comes
+// by as PID 1, as a subreaper, or through exec. Waiting for any child would
+// steal the exit status of an SDK's credential helper, so it takes only those
+// that have lain unclaimed.
+func reapStrays() (stop func()) {
+	ctx, stop := context.WithCancel(context.Background())
+	pause := func(d time.Duration) bool {
+		select {
+		case <-time.After(d):
+			return true
+		case <-ctx.Done():
+			return false
+		}
+	}
+	go func() {
+		died := make(chan os.Signal, 1)
+		signal.Notify(died, syscall.SIGCHLD)
+		defer signal.Stop(died)
+		// The short pause saves a look at /proc for children that are claimed.
+		for pause(claimTime / 10) {
+			dead := guard.DeadChildren()
+			if len(dead) == 0 {
+				select {
+				case <-died:
+				case <-ctx.Done():
+				}
+			} else if pause(claimTime) {
+				for _, pid := range dead {
+					guard.Reap(pid)
+				}
+			}
+		}
+	}()
+	return stop
+}

@@ -1,0 +1,228 @@
+package supervise
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"syscall"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/internal/boottime"
+	"github.com/cloudlock-cli/cloudlock/internal/guard"
+)
+
+const (
+	// guardAttempts is how many guards may die before they have started the job.
+	guardAttempts = 3
+	// guardLatitude is how late the guard may be after a lost lease before the
+	// wrapper takes over. It has none at the deadline.
+	guardLatitude = time.Second
+)
+
+var errGuardGone = errors.New("the guard process died before it could start the job")
+
+// Run starts the job with env as its whole environment, and returns when the
+// job's tree is dead. Closing lost stops the job with the lease's grace.
+//
+// An error means that the job never started. It is a *SignalError, wraps
+// ErrTooLate, ErrNotFound or ErrNotExecutable, or says why there is no guard.
+func (s *Supervisor) Run(env []string, lease Lease, lost <-chan struct{}) (Result, error) {
+	r := &run{Supervisor: s, lease: lease, lost: lost, alarm: boottime.NewAlarm(), control: newJobControl()}
+	defer r.alarm.Close()
+	defer s.signals.endJob()
+	defer r.control.close()
+
+	err := r.start(env)
+	for attempt := 1; errors.Is(err, errGuardGone) && attempt < guardAttempts; attempt++ {
+		if err = s.replaceGuard(); err == nil {
+			err = r.start(env)
+		}
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	r.follow()
+	if r.err != nil {
+		return Result{}, r.err
+	}
+	r.control.finish(r.result.Signal, s.signals.forJob)
+	return r.result, nil
+}
+
+func (s *Supervisor) replaceGuard() error {
+	fresh, err := startGuard()
+	if err != nil {
+		return err
+	}
+	s.guard.close()
+	s.guard = fresh
+	return nil
+}
+
+// A run is the wrapper's view of a job. Its instants are on the boottime clock.
+type run struct {
+	*Supervisor
+	lease   Lease
+	lost    <-chan struct{}
+	control *jobControl
+
+	alarm      *boottime.Alarm
+	takeOverAt time.Duration // when the guard should have killed the tree
+	startedAt  time.Duration
+
+	pid    int
+	exited bool // result holds the job's status
+	done   bool
+	result Result
+	err    error
+}
+
+// deadline reads the clock first, so that a pause between the two readings
+// makes the deadline earlier and never later.
+func (r *run) deadline() time.Duration {
+	now := boottime.Now()
+	return boottime.After(now, r.lease.Remaining())
+}
+
+func (r *run) setTakeOver(at time.Duration) {
+	r.takeOverAt = at
+	r.alarm.Set(at)
+}
+
+// start orders the guard to start the job. After an error it has not.
+func (r *run) start(env []string) error {
+	if err := r.awaitGuard(); err != nil {
+		return err
+	}
+	if err := r.guard.adoptOrphans(); err != nil {
+		return fmt.Errorf("keeping hold of the job's processes: %w", err)
+	}
+	select {
+	case <-r.lost:
+		return ErrTooLate
+	default:
+	}
+	if err := r.signals.beginJob(); err != nil {
+		return err
+	}
+	r.startedAt = boottime.Now()
+	r.setTakeOver(r.deadline())
+	order := guard.Order{Kind: guard.Start, Deadline: r.takeOverAt, Spec: guard.Spec{
+		Path: r.path, Args: r.spec.Args, Env: env,
+		Grace: r.spec.Grace, LeaseGrace: r.spec.LeaseGrace, Timeout: r.spec.Timeout,
+		LeaveChildren: r.spec.LeaveChildren, Foreground: r.control.startsInForeground(),
+	}}
+	if !r.guard.order(order) {
+		return errGuardGone
+	}
+	return nil
+}
+
+func (r *run) awaitGuard() error {
+	select {
+	case report, ok := <-r.guard.reports:
+		if !ok {
+			return errGuardGone
+		}
+		if report.Kind == guard.Unfit {
+			return fmt.Errorf("the guard process cannot keep hold of the job's processes: %w", report.Errno)
+		}
+		return nil
+	case <-r.Context().Done():
+		return context.Cause(r.Context())
+	case <-r.lost:
+		return ErrTooLate
+	case <-time.After(r.lease.Remaining()):
+		return ErrTooLate
+	}
+}
+
+// follow relays between the lease, the signals and the guard until the job's
+// tree is dead.
+func (r *run) follow() {
+	renewed, lost := r.lease.Renewed(), r.lost
+	for !r.done {
+		select {
+		case report, ok := <-r.guard.reports:
+			switch {
+			case !ok:
+				r.takeOver(GuardDied)
+			case report.Kind == guard.Suspended:
+				r.signalGroup(r.control.jobSuspended(report.Signal))
+			default:
+				r.note(report)
+			}
+		case <-renewed:
+			r.extend()
+		case <-lost:
+			renewed, lost = nil, nil
+			r.setTakeOver(min(r.takeOverAt, boottime.After(boottime.Now(), r.spec.LeaseGrace)+guardLatitude))
+			r.guard.order(guard.Order{Kind: guard.Revoke})
+		case <-r.alarm.C:
+			if boottime.Now() >= r.takeOverAt {
+				r.takeOver(LeaseEnded)
+			}
+		case sig := <-r.signals.forJob:
+			r.guard.order(r.control.forward(sig))
+		case sig := <-r.control.signals:
+			r.signalGroup(r.control.wrapperSignalled(sig.(syscall.Signal)))
+		}
+	}
+}
+
+func (r *run) extend() {
+	r.setTakeOver(r.deadline())
+	r.guard.order(guard.Order{Kind: guard.Extend, Deadline: r.takeOverAt})
+}
+
+// signalGroup sends a signal, unless it is 0, to the job's process group.
+func (r *run) signalGroup(sig syscall.Signal) {
+	if sig != 0 {
+		r.guard.order(guard.Order{Kind: guard.SignalGroup, Signal: sig})
+	}
+}
+
+func (r *run) note(report guard.Report) {
+	switch report.Kind {
+	case guard.TooLate:
+		r.done, r.err = true, ErrTooLate
+	case guard.ExecFailed:
+		r.done, r.err = true, execError(r.path, report.Errno)
+	case guard.Started:
+		r.pid = report.PID
+		r.control.jobStarted(report.PID)
+	case guard.Exited:
+		r.exited, r.result = true, report.Result
+	case guard.Done:
+		r.done, r.result = true, report.Result
+		if len(r.result.Survivors) == 0 {
+			r.guard.spareOrphans()
+		}
+	case guard.Ready, guard.Unfit, guard.Suspended:
+	}
+}
+
+// takeOver does the work of a guard that is dead or overdue. What it reported
+// before that stands: a wrapper that was stopped may simply not have read it.
+func (r *run) takeOver(why Reason) {
+	r.guard.kill()
+	for report := range r.guard.reports {
+		r.note(report)
+	}
+	if r.done {
+		return
+	}
+	<-r.guard.reaped // Only now are all its children ours.
+	if !r.exited {
+		r.result = guard.Killed(why)
+	}
+	r.done, r.result.Survivors = true, r.guard.killOrphans(r.pid, r.startedAt)
+}
+
+func execError(path string, errno syscall.Errno) error {
+	if errors.Is(errno, fs.ErrNotExist) {
+		return fmt.Errorf("%s: %w: the file or its interpreter is missing", path, ErrNotFound)
+	}
+	return fmt.Errorf("%s: %w: %w", path, ErrNotExecutable, errno)
+}

@@ -1,0 +1,113 @@
+package supervise
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"slices"
+	"sync"
+	"syscall"
+)
+
+// A SignalError says that a signal arrived before the job started.
+type SignalError struct{ Signal syscall.Signal }
+
+func (e *SignalError) Error() string { return "stopped by a signal: " + e.Signal.String() }
+
+// endingSignals end a wait for the lock.
+var endingSignals = []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT}
+
+// signalBacklog is the room in each channel of signals.
+const signalBacklog = 32
+
+type phase int
+
+const (
+	beforeJob phase = iota
+	duringJob
+	afterJob
+)
+
+// A router gives each signal to whoever it concerns at the time.
+type router struct {
+	ctx         context.Context
+	cancel      context.CancelCauseFunc
+	forJob      chan syscall.Signal
+	interrupted chan syscall.Signal
+	closed      chan struct{}
+
+	mu    sync.Mutex
+	phase phase
+}
+
+func newRouter() *router {
+	r := &router{
+		forJob:      make(chan syscall.Signal, signalBacklog),
+		interrupted: make(chan syscall.Signal, signalBacklog),
+		closed:      make(chan struct{}),
+	}
+	r.ctx, r.cancel = context.WithCancelCause(context.Background())
+
+	// With PIPE caught, writing to a closed stderr fails and does not kill.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	caught := make(chan os.Signal, signalBacklog)
+	for _, sig := range slices.Concat(endingSignals, passingSignals) {
+		// Catching an ignored signal would reset it for the guard and the job.
+		if !signal.Ignored(sig) {
+			signal.Notify(caught, sig)
+		}
+	}
+	go func() {
+		for {
+			select {
+			case sig := <-caught:
+				r.route(sig.(syscall.Signal))
+			case <-r.closed:
+				return
+			}
+		}
+	}()
+	return r
+}
+
+func (r *router) route(sig syscall.Signal) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.phase == duringJob:
+		offer(r.forJob, sig)
+	case !slices.Contains(endingSignals, sig):
+	case r.phase == beforeJob:
+		r.cancel(&SignalError{Signal: sig})
+		r.phase = afterJob
+	default:
+		offer(r.interrupted, sig)
+	}
+}
+
+// beginJob sends signals to the job from now on, unless one has already
+// cancelled it.
+func (r *router) beginJob() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := context.Cause(r.ctx); err != nil {
+		return err
+	}
+	r.phase = duringJob
+	return nil
+}
+
+func (r *router) endJob() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.phase = afterJob
+}
+
+func (r *router) close() { close(r.closed) }
+
+func offer(c chan<- syscall.Signal, sig syscall.Signal) {
+	select {
+	case c <- sig:
+	default:
+	}
+}

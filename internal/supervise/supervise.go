@@ -1,0 +1,114 @@
+// Package supervise runs a job so that none of its processes outlives a
+// deadline, and otherwise as if the shell had started it. It knows nothing of
+// locks.
+//
+// This is the wrapper's half of wrapper → guard → job. It passes deadlines and
+// signals to the guard, shares the terminal with the job, and kills the job's
+// tree itself if the guard fails. See docs/supervision.md.
+package supervise
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/internal/guard"
+)
+
+var (
+	// ErrNotFound is what a shell reports with exit status 127.
+	ErrNotFound = errors.New("command not found")
+	// ErrNotExecutable is what a shell reports with exit status 126.
+	ErrNotExecutable = errors.New("cannot execute")
+	// ErrTooLate means that the lease was over, or nearly, before the job began.
+	ErrTooLate = errors.New("the lease ran out before the job could start")
+)
+
+// A Spec says what to run and how to stop it.
+type Spec struct {
+	Args []string
+	// Grace is the time from TERM to KILL after the timeout, after a forwarded
+	// INT or TERM, and for leftovers.
+	Grace time.Duration
+	// LeaseGrace takes its place when the lease is lost or running out. TERM
+	// is sent this long before the deadline.
+	LeaseGrace time.Duration
+	// Timeout stops the job after this long, unless it is 0.
+	Timeout time.Duration
+	// LeaveChildren spares the job's descendants after a normal exit.
+	LeaveChildren bool
+}
+
+// A Lease is the time that a job has.
+type Lease interface {
+	// Remaining is the time until the job's whole tree must be dead.
+	Remaining() time.Duration
+	// Renewed receives after each renewal.
+	Renewed() <-chan struct{}
+}
+
+// A Result says how a job ended.
+type Result = guard.Result
+
+// A Reason says why a job was stopped.
+type Reason = guard.Reason
+
+// The reasons to stop a job.
+const (
+	NotStopped = guard.NotStopped
+	TimedOut   = guard.TimedOut
+	LeaseEnded = guard.LeaseEnded
+	GuardDied  = guard.GuardDied
+)
+
+// A Supervisor runs one job. It owns the process's signals, so only one may be
+// open at a time. Run and Close must not be called concurrently.
+type Supervisor struct {
+	spec        Spec
+	path        string
+	signals     *router
+	guard       *guardProcess
+	stopReaping func()
+	closeOnce   sync.Once
+}
+
+// Prepare does what can be done before the lock is taken: it resolves the
+// command, installs the signal handlers, and starts the guard without waiting
+// for it.
+func Prepare(spec Spec) (*Supervisor, error) {
+	if len(spec.Args) == 0 || spec.Args[0] == "" {
+		return nil, fmt.Errorf("%w: the name is empty", ErrNotFound)
+	}
+	path, err := resolve(spec.Args[0])
+	if err != nil {
+		return nil, err
+	}
+	s := &Supervisor{spec: spec, path: path, signals: newRouter()}
+	if s.guard, err = startGuard(); err != nil {
+		s.signals.close()
+		return nil, err
+	}
+	s.stopReaping = reapStrays()
+	return s, nil
+}
+
+// Context is cancelled, with a *SignalError as its cause, by a HUP, INT, QUIT
+// or TERM that arrives before the job starts. Later ones go to the job.
+func (s *Supervisor) Context() context.Context { return s.signals.ctx }
+
+// Interrupted yields each HUP, INT, QUIT or TERM that arrives after the job has
+// ended, or after the one that cancelled the context.
+func (s *Supervisor) Interrupted() <-chan syscall.Signal { return s.signals.interrupted }
+
+// Close ends and reaps the guard. It may be called more than once. Signals stay
+// caught, so that a late one cannot replace the exit status.
+func (s *Supervisor) Close() {
+	s.closeOnce.Do(func() {
+		s.guard.close()
+		s.stopReaping()
+		s.signals.close()
+	})
+}
