@@ -1,0 +1,205 @@
+package httpx
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"net/http"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+// An Op is a kind of request.
+type Op int
+
+// The kinds of request, one for each method of a [lockfile.Store].
+const (
+	Read Op = iota
+	Create
+	Replace
+	Delete
+	List
+)
+
+func (op Op) String() string { return [...]string{"read", "create", "replace", "delete", "list"}[op] }
+
+const (
+	bodyLimit   = 32 << 20 // a page of a listing is far smaller
+	pageTimeout = 20 * time.Second
+)
+
+// A Service sends one store's requests, with credentials of type C.
+type Service[C any] struct {
+	// Name is the vendor's name for the service.
+	Name        string
+	Transport   *Transport
+	Credentials *Credentials[C]
+	// Explain classifies a 3xx or 4xx reply, or returns nil if it cannot.
+	Explain func(Op, *Reply) error
+}
+
+// A Send makes one SDK call, through [Transport.StoreClient] and under ctx.
+type Send[C any] func(ctx context.Context, credentials C) error
+
+// Do sends one request. The error is nil only after a 2xx; the reply is never
+// nil.
+func (s *Service[C]) Do(ctx context.Context, op Op, send Send[C]) (*Reply, error) {
+	return s.do(ctx, op, bodyLimit, send)
+}
+
+// Download is [Service.Do] for a read, which it abandons after limit bytes.
+// The caller takes the object from the reply, not from the SDK.
+func (s *Service[C]) Download(ctx context.Context, limit int64, send Send[C]) (*Reply, error) {
+	return s.do(ctx, Read, limit, send)
+}
+
+func (s *Service[C]) do(ctx context.Context, op Op, limit int64, send Send[C]) (*Reply, error) {
+	host := s.Transport.endpoint.Host
+	if err := ctx.Err(); err != nil {
+		return &Reply{}, unsent(host, err)
+	}
+	s.Transport.warm()
+	credentials, err := s.Credentials.Get(ctx)
+	if err != nil {
+		return &Reply{}, err
+	}
+
+	ex := &exchange{limit: limit}
+	sendCtx, cancel := context.WithCancel(context.WithValue(ctx, exchangeKey{}, ex))
+	sdkErr := send(sendCtx, credentials)
+	cancel()
+	ex.seal()
+
+	switch {
+	case ex.reply == nil && ex.sent.Load():
+		return &Reply{}, Failf(lockfile.Unknown, networkHint, "no answer from %s: %w", host, cause(cmp.Or(ctx.Err(), ex.err)))
+	case ex.reply == nil && (ex.err != nil || ctx.Err() != nil):
+		return &Reply{}, unsent(host, cmp.Or(ctx.Err(), ex.err))
+	case ex.reply == nil:
+		return &Reply{}, Failf(lockfile.Unusable, "check the names of the bucket and the lock",
+			"cannot make a %s request: %w", op, cause(cmp.Or(sdkErr, errUnasked)))
+	case ex.reply.Status/100 != 2:
+		err := s.refusal(op, ex.reply)
+		if lockfile.FaultOf(err) == lockfile.Denied {
+			s.Credentials.forget()
+		}
+		return ex.reply, err
+	case sdkErr != nil && op != Read && ctx.Err() != nil:
+		return ex.reply, Failf(lockfile.Unknown, networkHint, "no answer from %s: %w", host, cause(ctx.Err()))
+	case sdkErr != nil && op != Read:
+		return ex.reply, s.Impostor(op, ex.reply)
+	}
+	return ex.reply, nil
+}
+
+func (s *Service[C]) refusal(op Op, r *Reply) error {
+	host := s.Transport.endpoint.Host
+	switch {
+	case r.Status == http.StatusNotImplemented:
+		return r.Fail(lockfile.Unknown, host+" does not implement the request", "a store can lock only if it has conditional writes")
+	case inconclusive(r.Status):
+		return r.Fail(lockfile.Unknown, host+" failed to "+op.String(), "the store is failing or overloaded; --wait rides that out")
+	case r.Status == http.StatusTooManyRequests:
+		return r.Fail(lockfile.Throttled, host+" asks for fewer requests", "try again later, or use --wait")
+	case r.Status == http.StatusProxyAuthRequired:
+		return r.Fail(lockfile.Unreachable, "the proxy wants a password", "put it in HTTP_PROXY, as http://USER:PASSWORD@HOST:PORT")
+	}
+	if err := s.Explain(op, r); err != nil {
+		return err
+	}
+	code, message := r.problem()
+	switch {
+	case r.Status/100 == 3:
+		return r.Fail(lockfile.Unusable, host+" redirects elsewhere", "set --endpoint and --region to the bucket's own; redirects are not followed")
+	case code == "" && message == "":
+		return r.Fail(lockfile.Unusable, host+" does not answer like "+s.Name, impostorHint)
+	case message != "":
+		message = ": " + scrub(message)
+	}
+	return r.Fail(lockfile.Unusable, host+" refuses to "+op.String()+message, "`cloudlock doctor` checks the settings and the bucket")
+}
+
+const impostorHint = "check --vendor and --endpoint, and any proxy on the way"
+
+// Impostor returns the error for a 2xx reply that lacks what the service always
+// sends. Whatever answered may have applied a write.
+func (s *Service[C]) Impostor(op Op, r *Reply) error {
+	fault := lockfile.Unknown
+	if op == Read || op == List {
+		fault = lockfile.Unusable
+	}
+	return r.Fail(fault, s.Transport.endpoint.Host+" does not answer like "+s.Name, impostorHint)
+}
+
+// Get reads an object whose version is in the named header. The request that
+// send returns asks for the first length bytes, or for all if length is 0.
+func (s *Service[C]) Get(ctx context.Context, versionHeader string, send func(length int64) Send[C]) (lockfile.Object, error) {
+	r, err := s.Download(ctx, lockfile.MaxRecordSize, send(lockfile.MaxRecordSize))
+	if r.Status == http.StatusRequestedRangeNotSatisfiable {
+		// The object is empty, and the refusal does not give its version.
+		r, err = s.Download(ctx, lockfile.MaxRecordSize, send(0))
+	}
+	object := lockfile.Object{Receipt: lockfile.Receipt{Date: r.Date()}}
+	if err != nil {
+		return object, err
+	}
+	size, ok := r.Size()
+	opaque := size > lockfile.MaxRecordSize
+	version := r.Header.Get(versionHeader)
+	if !ok || version == "" || !opaque && size != int64(len(r.Body)) {
+		return object, s.Impostor(Read, r)
+	}
+	object.Version, object.Size, object.Modified, object.Opaque = lockfile.Version(version), size, r.Modified(), opaque
+	if !opaque {
+		object.Body = r.Body
+	}
+	return object, nil
+}
+
+// Put sends a write of size bytes to a store whose versions are ETags.
+func (s *Service[C]) Put(ctx context.Context, op Op, size int, send Send[C]) (lockfile.Receipt, error) {
+	r, err := s.Do(ctx, op, send)
+	if err != nil {
+		return lockfile.Receipt{}, err
+	}
+	etag := r.Header.Get("ETag")
+	if etag == "" || len(r.Body) > 0 {
+		return lockfile.Receipt{}, s.Impostor(op, r)
+	}
+	return lockfile.Receipt{Version: lockfile.Version(etag), Date: r.Date(), Size: int64(size)}, nil
+}
+
+// A Page is part of a listing.
+type Page struct {
+	Entries []lockfile.Entry
+	// Next is the token of the following page, if there is one.
+	Next string
+}
+
+// Pages turns a function that fetches one page into a [lockfile.Store] listing.
+func Pages(ctx context.Context, fetch func(ctx context.Context, token string) (Page, error)) iter.Seq2[lockfile.Entry, error] {
+	return func(yield func(lockfile.Entry, error) bool) {
+		for token := ""; ; {
+			pageCtx, cancel := context.WithTimeout(ctx, pageTimeout)
+			page, err := fetch(pageCtx, token)
+			cancel()
+			if err == nil && token != "" && page.Next == token {
+				err = &lockfile.StoreError{Fault: lockfile.Unusable, Err: errors.New("the listing repeats a page"), Hint: impostorHint}
+			}
+			if err != nil {
+				yield(lockfile.Entry{}, err)
+				return
+			}
+			for _, entry := range page.Entries {
+				if !yield(entry, nil) {
+					return
+				}
+			}
+			if token = page.Next; token == "" {
+				return
+			}
+		}
+	}
+}

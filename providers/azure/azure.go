@@ -1,0 +1,234 @@
+// Package azure keeps locks in Azure Blob Storage. A blob's version is its ETag.
+//
+// Blob leases are not used: they last 15 to 60 seconds, or for ever.
+package azure
+
+import (
+	"bytes"
+	"context"
+	"encoding/xml"
+	"fmt"
+	"iter"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/streaming"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
+
+	"github.com/cloudlock-cli/cloudlock/internal/httpx"
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+// Config names a container.
+//
+// What it leaves open comes from $AZURE_STORAGE_CONNECTION_STRING, then from
+// $AZURE_STORAGE_ACCOUNT with $AZURE_STORAGE_KEY or $AZURE_STORAGE_SAS_TOKEN.
+// With no key and no SAS, credentials are DefaultAzureCredential's.
+type Config struct {
+	Container string
+	// Endpoint is the account's URL, which may carry a SAS.
+	Endpoint string
+	// Account is the account's name, if Endpoint does not give it.
+	Account string
+	// Key is the account's key, in base64.
+	Key string
+}
+
+type store struct {
+	container string
+	account   account
+	sharedKey *blob.SharedKeyCredential
+	options   blockblob.ClientOptions
+	service   *httpx.Service[string]
+}
+
+// Open returns the store that cfg describes. It does not use the network.
+func Open(_ context.Context, cfg Config) (lockfile.Store, error) {
+	if err := httpx.CheckBucket(cfg.Container); err != nil {
+		return nil, err
+	}
+	account, err := resolveAccount(cfg)
+	if err != nil {
+		return nil, err
+	}
+	transport := httpx.NewTransport(account.url, nil)
+	s := &store{container: cfg.Container, account: account}
+	s.options.ClientOptions = azcore.ClientOptions{
+		Transport:       transport.StoreClient(),
+		Retry:           policy.RetryOptions{MaxRetries: -1},
+		PerCallPolicies: []policy.Policy{apiVersion("2023-11-03")},
+	}
+	s.service = &httpx.Service[string]{Name: "Azure Blob Storage", Transport: transport, Credentials: httpx.Static(""), Explain: s.explain}
+	switch {
+	case account.key != "":
+		if s.sharedKey, err = blob.NewSharedKeyCredential(account.name, account.key); err != nil {
+			return nil, fmt.Errorf("%s is not base64: copy one of the storage account's access keys again", account.keySetting)
+		}
+	case account.sas != "":
+	case account.url.Scheme == "http":
+		s.service.Credentials = noTokensInClear()
+	default:
+		s.service.Credentials = defaultCredentials(transport.TokenClient())
+	}
+	return s, nil
+}
+
+// apiVersion pins the REST version. The SDK asks for the newest, which regions
+// and emulators refuse until they have it.
+type apiVersion string
+
+func (v apiVersion) Do(req *policy.Request) (*http.Response, error) {
+	const header = "x-ms-version" // as the SDK spells it, which is not canonical
+	req.Raw().Header[header] = []string{string(v)}
+	return req.Next()
+}
+
+func (s *store) Traits() lockfile.Traits {
+	return lockfile.Traits{URL: "azblob://" + s.container, Delete: lockfile.DeleteIfVersion}
+}
+
+type call func(context.Context, *blockblob.Client) error
+
+// onBlob adapts an SDK call on one blob to the service.
+func (s *store) onBlob(key string, do call) httpx.Send[string] {
+	segments := strings.FieldsFunc(key, func(r rune) bool { return r == '/' || r == '\\' })
+	if len(segments) == 0 || slices.Contains(segments, "..") {
+		// The service resolves such a name, to a place outside the container.
+		return func(context.Context, string) error { return fmt.Errorf("%q is not a blob's name", key) }
+	}
+	return s.onPath(s.container+"/"+key, "", do)
+}
+
+func (s *store) onPath(path, query string, do call) httpx.Send[string] {
+	u := *s.account.url
+	u.Path += "/" + path
+	u.RawQuery = strings.Trim(s.account.sas+"&"+query, "&")
+	return func(ctx context.Context, token string) error {
+		httpx.SetBearer(ctx, token)
+		client, err := s.newClient(u.String())
+		if err != nil {
+			return err
+		}
+		return do(ctx, client)
+	}
+}
+
+func (s *store) newClient(url string) (*blockblob.Client, error) {
+	options := s.options
+	if s.sharedKey != nil {
+		return blockblob.NewClientWithSharedKeyCredential(url, s.sharedKey, &options)
+	}
+	return blockblob.NewClientWithNoCredential(url, &options)
+}
+
+// download sends a GET for the first length bytes, or for all if length is 0.
+func download(length int64) call {
+	return func(ctx context.Context, client *blockblob.Client) error {
+		resp, err := client.DownloadStream(ctx, &blob.DownloadStreamOptions{Range: blob.HTTPRange{Count: length}})
+		if err != nil || resp.Body == nil {
+			return err
+		}
+		return resp.Body.Close()
+	}
+}
+
+func (s *store) Get(ctx context.Context, key string) (lockfile.Object, error) {
+	return s.service.Get(ctx, "ETag", func(length int64) httpx.Send[string] { return s.onBlob(key, download(length)) })
+}
+
+func (s *store) Create(ctx context.Context, key string, body []byte) (lockfile.Receipt, error) {
+	return s.write(ctx, httpx.Create, key, body, &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)})
+}
+
+func (s *store) Replace(ctx context.Context, key string, body []byte, version lockfile.Version) (lockfile.Receipt, error) {
+	condition, err := ifVersion(version)
+	if err != nil {
+		return lockfile.Receipt{}, err
+	}
+	return s.write(ctx, httpx.Replace, key, body, condition)
+}
+
+func ifVersion(version lockfile.Version) (*blob.ModifiedAccessConditions, error) {
+	if version == "" || version == "*" {
+		return nil, httpx.BadVersion()
+	}
+	return &blob.ModifiedAccessConditions{IfMatch: new(azcore.ETag(version))}, nil
+}
+
+func (s *store) write(ctx context.Context, op httpx.Op, key string, body []byte, condition *blob.ModifiedAccessConditions) (lockfile.Receipt, error) {
+	return s.service.Put(ctx, op, len(body), s.onBlob(key, func(ctx context.Context, client *blockblob.Client) error {
+		_, err := client.Upload(ctx, streaming.NopCloser(bytes.NewReader(body)), &blockblob.UploadOptions{
+			HTTPHeaders:      &blob.HTTPHeaders{BlobContentType: new("application/json"), BlobCacheControl: new("no-store")},
+			AccessConditions: &blob.AccessConditions{ModifiedAccessConditions: condition},
+		})
+		return err
+	}))
+}
+
+func (s *store) Delete(ctx context.Context, key string, version lockfile.Version, _ time.Time) error {
+	condition, err := ifVersion(version)
+	if err != nil {
+		return err
+	}
+	_, err = s.service.Do(ctx, httpx.Delete, s.onBlob(key, func(ctx context.Context, client *blockblob.Client) error {
+		_, err := client.Delete(ctx, &blob.DeleteOptions{AccessConditions: &blob.AccessConditions{ModifiedAccessConditions: condition}})
+		return err
+	}))
+	return err
+}
+
+// A listing is the reply to List Blobs.
+type listing struct {
+	XMLName xml.Name `xml:"EnumerationResults"`
+	Blobs   []struct {
+		Name struct {
+			Text    string `xml:",chardata"`
+			Encoded bool   `xml:",attr"`
+		}
+		Size int64  `xml:"Properties>Content-Length"`
+		Type string `xml:"Properties>ResourceType"`
+	} `xml:"Blobs>Blob"`
+	NextMarker string
+}
+
+// List sends List Blobs as a download of the container's URL, which the blob
+// client signs like any other. The SDK's container package would link Apache
+// Arrow.
+func (s *store) List(ctx context.Context, prefix string) iter.Seq2[lockfile.Entry, error] {
+	return httpx.Pages(ctx, func(ctx context.Context, marker string) (httpx.Page, error) {
+		query := url.Values{"restype": {"container"}, "comp": {"list"}}
+		if prefix != "" {
+			query.Set("prefix", prefix)
+		}
+		if marker != "" {
+			query.Set("marker", marker)
+		}
+		r, err := s.service.Do(ctx, httpx.List, s.onPath(s.container, query.Encode(), download(0)))
+		if err != nil {
+			return httpx.Page{}, err
+		}
+		var list listing
+		if xml.Unmarshal(r.Body, &list) != nil {
+			return httpx.Page{}, s.service.Impostor(httpx.List, r)
+		}
+		page := httpx.Page{Next: list.NextMarker}
+		for _, b := range list.Blobs {
+			key := b.Name.Text
+			if b.Name.Encoded {
+				if key, err = url.PathUnescape(key); err != nil {
+					return httpx.Page{}, s.service.Impostor(httpx.List, r)
+				}
+			}
+			if b.Type != "directory" {
+				page.Entries = append(page.Entries, lockfile.Entry{Key: key, Opaque: b.Size > lockfile.MaxRecordSize})
+			}
+		}
+		return page, nil
+	})
+}

@@ -1,0 +1,70 @@
+package azure
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/cloudlock-cli/cloudlock/internal/httpx"
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+func (s *store) explain(op httpx.Op, r *httpx.Reply) error {
+	code := r.Code()
+	switch code {
+	case "BlobAlreadyExists", "ConditionNotMet":
+		return r.Conflict()
+	case "BlobNotFound":
+		if op == httpx.Replace {
+			return r.Conflict()
+		}
+		return r.NotFound()
+	case "ContainerNotFound", "ContainerBeingDeleted":
+		hint := "check --bucket, or create it: az storage container create --name " + s.container
+		if stripped := strings.ReplaceAll(s.container, "-", ""); stripped != s.container {
+			hint += fmt.Sprintf("; the Java cloud-lock library strips hyphens, so its container is %q", stripped)
+		}
+		return r.Fail(lockfile.NoBucket, fmt.Sprintf("the container %q does not exist at %s", s.container, s.account.url), hint)
+	case "InvalidResourceName", "OutOfRangeInput":
+		return r.Fail(lockfile.Unusable, "the name of the container or the lock is not valid",
+			"a container's name (--bucket) is 3 to 63 lower-case letters, digits and single hyphens")
+	case "BlobImmutableDueToPolicy", "BlobImmutableDueToLegalHold":
+		return r.Fail(lockfile.Unusable, "an immutability policy or a legal hold protects the blob",
+			"locks are rewritten and deleted: use a container without either")
+	case "KeyBasedAuthenticationNotPermitted":
+		return r.Fail(lockfile.Denied, "the account does not allow its keys to be used",
+			"remove the key or SAS, and grant your identity the Storage Blob Data Contributor role")
+	case "AuthenticationFailed", "InvalidAuthenticationInfo", "NoAuthenticationInformation":
+		return r.Fail(lockfile.Denied, "the credentials are not accepted by "+s.account.url.Host, s.authenticationHint())
+	}
+	switch {
+	case strings.HasPrefix(code, "Lease"):
+		return r.Fail(lockfile.Unusable, "another program holds a blob lease on the object",
+			"choose another lock name, or break the lease: az storage blob lease break")
+	case r.Status == http.StatusUnauthorized, r.Status == http.StatusForbidden:
+		return r.Fail(lockfile.Denied, fmt.Sprintf("access denied: cannot %s blobs in %s", op, s.Traits().URL),
+			s.permissionHint(op)+"; the account's firewall must also admit this machine")
+	}
+	return nil
+}
+
+func (s *store) authenticationHint() string {
+	switch {
+	case s.account.key != "":
+		return "check the account's name, " + s.account.keySetting + ", and this machine's clock"
+	case s.account.sas != "":
+		return "check that the SAS is whole, is for this account and has not expired"
+	}
+	return "check that the identity is in the storage account's tenant (AZURE_TENANT_ID)"
+}
+
+func (s *store) permissionHint(op httpx.Op) string {
+	switch {
+	case s.account.key != "":
+		return s.authenticationHint()
+	case s.account.sas != "":
+		need := [...]string{httpx.Read: "read", httpx.Create: "write", httpx.Replace: "write", httpx.Delete: "delete", httpx.List: "list"}
+		return "the SAS needs the " + need[op] + " permission (sp=rwdl has all that is needed)"
+	}
+	return "grant the Storage Blob Data Contributor role on the container; Owner and Contributor do not include it"
+}

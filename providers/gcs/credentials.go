@@ -1,0 +1,57 @@
+package gcs
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"strings"
+	"time"
+
+	"cloud.google.com/go/auth/credentials"
+	"cloud.google.com/go/compute/metadata"
+	"cloud.google.com/go/storage"
+
+	"github.com/cloudlock-cli/cloudlock/internal/httpx"
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+const credentialsHint = "set GOOGLE_APPLICATION_CREDENTIALS to a credentials file, run `gcloud auth application-default login`, or give the machine or pod a service account"
+
+// defaultCredentials runs the whole chain for each token, so that it sees files
+// that have been rotated.
+func defaultCredentials(client *http.Client) *httpx.Credentials[string] {
+	return httpx.NewCredentials(func(ctx context.Context) (string, time.Time, error) {
+		found, err := credentials.DetectDefault(&credentials.DetectOptions{
+			// Impersonation needs the wider scope.
+			Scopes:              []string{storage.ScopeReadWrite, "https://www.googleapis.com/auth/cloud-platform"},
+			Client:              client,
+			Logger:              slog.New(slog.DiscardHandler),
+			DisableAsyncRefresh: true,
+		})
+		if err != nil {
+			return "", time.Time{}, detectionError(err)
+		}
+		token, err := found.Token(ctx)
+		if _, ok := errors.AsType[metadata.NotDefinedError](err); ok {
+			err = httpx.ErrNoSource // the machine has no service account
+		} else if refusal, ok := errors.AsType[*metadata.Error](err); ok {
+			err = httpx.StatusError(refusal.Code)
+		}
+		if err != nil {
+			return "", time.Time{}, err
+		}
+		return token.Value, token.Expiry, nil
+	}, credentialsHint)
+}
+
+func detectionError(err error) error {
+	if _, ok := errors.AsType[*fs.PathError](err); ok {
+		return err
+	}
+	if strings.Contains(err.Error(), "could not find default credentials") {
+		return httpx.ErrNoSource
+	}
+	return httpx.Failf(lockfile.NoCredentials, credentialsHint, "cannot get credentials: the credentials file is not one of Google's")
+}

@@ -1,0 +1,123 @@
+package oss
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/aliyun/credentials-go/credentials/providers"
+
+	"github.com/cloudlock-cli/cloudlock/internal/httpx"
+)
+
+const credentialsHint = "set accessId and accessKey, or OSS_ACCESS_KEY_ID and OSS_ACCESS_KEY_SECRET, or give the machine or pod a RAM role"
+
+type keys struct{ id, secret, token string }
+
+func findCredentials(cfg Config, client *http.Client) (*httpx.Credentials[keys], error) {
+	if cfg.AccessID != "" || cfg.AccessKey != "" {
+		return httpx.Static(keys{id: cfg.AccessID, secret: cfg.AccessKey}), httpx.CheckKeyPair(cfg.AccessID, cfg.AccessKey, "accessId", "accessKey")
+	}
+	if k := (keys{os.Getenv("OSS_ACCESS_KEY_ID"), os.Getenv("OSS_ACCESS_KEY_SECRET"), os.Getenv("OSS_SESSION_TOKEN")}); k.id != "" || k.secret != "" {
+		return httpx.Static(k), httpx.CheckKeyPair(k.id, k.secret, "OSS_ACCESS_KEY_ID", "OSS_ACCESS_KEY_SECRET")
+	}
+	role := oidcRole{
+		client:    client,
+		arn:       os.Getenv("ALIBABA_CLOUD_ROLE_ARN"),
+		provider:  os.Getenv("ALIBABA_CLOUD_OIDC_PROVIDER_ARN"),
+		tokenFile: os.Getenv("ALIBABA_CLOUD_OIDC_TOKEN_FILE"),
+	}
+	// In the default chain, only keys in the environment come before RRSA.
+	if role.arn != "" && role.provider != "" && role.tokenFile != "" && os.Getenv("ALIBABA_CLOUD_ACCESS_KEY_ID") == "" {
+		return httpx.NewCredentials(role.assume, credentialsHint), nil
+	}
+	return httpx.NewCredentials(new(defaultChain).lookup, credentialsHint), nil
+}
+
+// defaultChain wraps the SDK's chain, which is not safe for concurrent use, and
+// which after one failure asks only its last source for ever. So a look-up takes
+// the chain for itself, and puts it back only if it worked.
+type defaultChain struct {
+	idle atomic.Pointer[providers.DefaultCredentialsProvider]
+}
+
+func (d *defaultChain) lookup(context.Context) (keys, time.Time, error) {
+	chain := d.idle.Swap(nil)
+	if chain == nil {
+		chain = providers.NewDefaultCredentialsProvider()
+	}
+	c, err := chain.GetCredentials()
+	if err != nil {
+		return keys{}, time.Time{}, httpx.ErrNoSource
+	}
+	d.idle.Store(chain)
+	// The chain hides the expiry, but renews three minutes before it.
+	return keys{c.AccessKeyId, c.AccessKeySecret, c.SecurityToken}, time.Now().Add(time.Minute), nil
+}
+
+// An oidcRole is a pod's identity under RRSA. The SDK's provider for it cannot
+// be given an HTTP client, so it would find no root certificates in an empty
+// image. The exchange is one unsigned request.
+type oidcRole struct {
+	client                   *http.Client
+	arn, provider, tokenFile string
+}
+
+func (r oidcRole) assume(ctx context.Context) (keys, time.Time, error) {
+	token, err := os.ReadFile(r.tokenFile)
+	if err != nil {
+		return keys{}, time.Time{}, err
+	}
+	query := url.Values{
+		"Action":    {"AssumeRoleWithOIDC"},
+		"Version":   {"2015-04-01"},
+		"Format":    {"JSON"},
+		"Timestamp": {time.Now().UTC().Format(time.RFC3339)},
+	}
+	form := url.Values{
+		"RoleArn":         {r.arn},
+		"OIDCProviderArn": {r.provider},
+		"OIDCToken":       {strings.TrimSpace(string(token))},
+		"RoleSessionName": {cmp.Or(os.Getenv("ALIBABA_CLOUD_ROLE_SESSION_NAME"), "cloudlock")},
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+stsHost()+"/?"+query.Encode(), strings.NewReader(form.Encode()))
+	if err != nil {
+		return keys{}, time.Time{}, err
+	}
+	req.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	resp, err := r.client.Do(req)
+	if err != nil {
+		return keys{}, time.Time{}, err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	var reply struct {
+		Credentials struct {
+			AccessKeyID, AccessKeySecret, SecurityToken string
+			Expiration                                  time.Time
+		}
+	}
+	err = json.NewDecoder(resp.Body).Decode(&reply)
+	c := reply.Credentials
+	if err != nil || resp.StatusCode != http.StatusOK || c.AccessKeyID == "" || c.Expiration.IsZero() {
+		return keys{}, time.Time{}, errors.New("the token service issued no credentials")
+	}
+	return keys{c.AccessKeyID, c.AccessKeySecret, c.SecurityToken}, c.Expiration, nil
+}
+
+func stsHost() string {
+	region := os.Getenv("ALIBABA_CLOUD_STS_REGION")
+	switch {
+	case region == "":
+		return "sts.aliyuncs.com"
+	case strings.EqualFold(os.Getenv("ALIBABA_CLOUD_VPC_ENDPOINT_ENABLED"), "true"):
+		return "sts-vpc." + region + ".aliyuncs.com"
+	}
+	return "sts." + region + ".aliyuncs.com"
+}

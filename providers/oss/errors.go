@@ -1,0 +1,60 @@
+package oss
+
+import (
+	"encoding/xml"
+	"fmt"
+	"net/http"
+
+	"github.com/cloudlock-cli/cloudlock/internal/httpx"
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+func permission(op httpx.Op) string {
+	return [...]string{
+		httpx.Read:    "oss:GetObject on the lock",
+		httpx.Create:  "oss:PutObject and oss:GetObject on the lock",
+		httpx.Replace: "oss:PutObject and oss:GetObject on the lock",
+		httpx.Delete:  "oss:DeleteObject on the lock",
+		httpx.List:    "oss:ListObjects on the bucket",
+	}[op]
+}
+
+func (s *store) explain(op httpx.Op, r *httpx.Reply) error {
+	url := s.Traits().URL
+	switch r.Code() {
+	case "PositionNotEqualToLength", "ObjectNotAppendable":
+		return r.Conflict()
+	case "NoSuchKey":
+		if op == httpx.Replace {
+			return r.Conflict()
+		}
+		return r.NotFound()
+	case "NoSuchBucket":
+		return r.Fail(lockfile.NoBucket, "the bucket "+url+" does not exist", "check --bucket, or create it: ossutil mb "+url)
+	case "RequestTimeout":
+		return r.Fail(lockfile.Unknown, "the store gave up waiting for the request", "check the network")
+	case "RequestTimeTooSkewed":
+		return r.Fail(lockfile.Unusable, "the request's time is more than 15 minutes from the store's", "set this machine's clock")
+	case "FileImmutable":
+		return r.Fail(lockfile.Unusable, "a retention policy protects the object", "locks are rewritten and deleted: use a bucket without one")
+	case "PublicEndpointForbidden":
+		return r.Fail(lockfile.Unusable, "the bucket cannot be used through the region's public endpoint",
+			"set --endpoint to oss-"+s.region+"-internal.aliyuncs.com, or to a custom domain that is bound to the bucket")
+	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidSecurityToken", "SecurityTokenExpired":
+		return r.Fail(lockfile.Denied, "the credentials are not accepted for "+url,
+			"check accessId and accessKey, or the OSS_* variables or RAM role in use; temporary keys may have expired")
+	}
+
+	var doc struct{ Endpoint, ArgumentName string }
+	_ = xml.Unmarshal(r.Body, &doc)
+	switch {
+	case len(doc.Endpoint) < 64 && httpx.IsName(doc.Endpoint, ".-") && regionOf(doc.Endpoint) != "":
+		return r.Fail(lockfile.Unusable, fmt.Sprintf("the bucket %s is served by %s", url, doc.Endpoint),
+			"set --region "+regionOf(doc.Endpoint)+", and any --endpoint to match")
+	case doc.ArgumentName == "Authorization":
+		return r.Fail(lockfile.Unusable, "the store does not accept a signature for the region "+s.region, "set --region to the bucket's")
+	case r.Status == http.StatusUnauthorized, r.Status == http.StatusForbidden:
+		return r.Fail(lockfile.Denied, fmt.Sprintf("access denied: cannot %s objects in %s", op, url), "grant "+permission(op))
+	}
+	return nil
+}

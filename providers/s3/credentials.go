@@ -1,0 +1,69 @@
+package s3
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
+	"github.com/aws/aws-sdk-go-v2/credentials/ssocreds"
+	"github.com/aws/aws-sdk-go-v2/service/signin"
+	"github.com/aws/aws-sdk-go-v2/service/sso"
+	"github.com/aws/aws-sdk-go-v2/service/ssooidc"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+
+	"github.com/cloudlock-cli/cloudlock/internal/httpx"
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+const credentialsHint = "set accessId and accessKey, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or give the machine or pod an IAM role"
+
+// useForTokens gives client to the token services. Giving it to the whole SDK
+// would break $AWS_CA_BUNDLE, and lose the short time-outs with which the SDK
+// finds that there is no metadata service.
+func useForTokens(client *http.Client) func(string, any) {
+	return func(_ string, options any) {
+		switch o := options.(type) {
+		case *sts.Options:
+			o.HTTPClient = client
+		case *sso.Options:
+			o.HTTPClient = client
+		case *ssooidc.Options:
+			o.HTTPClient = client
+		case *signin.Options:
+			o.HTTPClient = client
+		}
+	}
+}
+
+func chainCredentials(chain aws.CredentialsProvider) *httpx.Credentials[aws.Credentials] {
+	return httpx.NewCredentials(func(ctx context.Context) (aws.Credentials, time.Time, error) {
+		if cache, ok := chain.(*aws.CredentialsCache); ok {
+			cache.Invalidate() // it would serve the old ones up to their last instant
+		}
+		c, err := chain.Retrieve(ctx)
+		if err != nil {
+			return c, time.Time{}, chainError(chain, err)
+		}
+		if !c.CanExpire {
+			return c, time.Time{}, nil
+		}
+		return c, c.Expires, nil
+	}, credentialsHint)
+}
+
+func chainError(chain aws.CredentialsProvider, err error) error {
+	if aws.IsCredentialsProvider(chain, (*ec2rolecreds.Provider)(nil)) && !httpx.Transient(err) {
+		return httpx.ErrNoSource // the instance's role is the chain's last resort
+	}
+	if _, ok := errors.AsType[*ssocreds.InvalidTokenError](err); ok {
+		return httpx.Failf(lockfile.NoCredentials, "run `aws sso login`", "cannot get credentials: the SSO session has expired")
+	}
+	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
+		return httpx.Failf(lockfile.NoCredentials, "run it by hand to see why", "cannot get credentials: the profile's credential_process failed")
+	}
+	return err
+}

@@ -1,0 +1,62 @@
+package s3
+
+import (
+	"encoding/xml"
+	"fmt"
+	"net/http"
+
+	"github.com/cloudlock-cli/cloudlock/internal/httpx"
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+func permission(op httpx.Op) string {
+	return [...]string{
+		httpx.Read:    "s3:GetObject on the lock, and s3:ListBucket on the bucket, without which a missing object reads as denied",
+		httpx.Create:  "s3:PutObject on the lock",
+		httpx.Replace: "s3:PutObject and s3:GetObject on the lock",
+		httpx.Delete:  "s3:DeleteObject and s3:GetObject on the lock",
+		httpx.List:    "s3:ListBucket on the bucket",
+	}[op]
+}
+
+func (s *store) explain(op httpx.Op, r *httpx.Reply) error {
+	switch r.Code() {
+	case "PreconditionFailed", "ConditionalRequestConflict", "OperationAborted":
+		return r.Conflict()
+	case "NoSuchKey":
+		if op == httpx.Replace {
+			return r.Conflict()
+		}
+		return r.NotFound()
+	case "NoSuchBucket":
+		return r.Fail(lockfile.NoBucket, "the bucket "+s.traits.URL+" does not exist", "check --bucket, or create it: aws s3 mb "+s.traits.URL)
+	case "RequestTimeout":
+		return r.Fail(lockfile.Unknown, "the store gave up waiting for the request", "check the network")
+	case "RequestTimeTooSkewed":
+		return r.Fail(lockfile.Unusable, "the request's time is more than 15 minutes from the store's", "set this machine's clock")
+	case "InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "ExpiredToken", "TokenRefreshRequired":
+		return r.Fail(lockfile.Denied, "the credentials are not accepted for "+s.traits.URL,
+			"check accessId and accessKey, or the AWS_* variables or profile in use; temporary keys may have expired")
+	case "PermanentRedirect", "TemporaryRedirect", "AuthorizationHeaderMalformed", "IllegalLocationConstraintException":
+		return s.wrongRegion(r)
+	}
+	switch r.Status {
+	case http.StatusPreconditionFailed:
+		return r.Conflict()
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return r.Fail(lockfile.Denied, fmt.Sprintf("access denied: cannot %s objects in %s", op, s.traits.URL), "grant "+permission(op))
+	}
+	return nil
+}
+
+// wrongRegion returns nil if the reply names no other region.
+func (s *store) wrongRegion(r *httpx.Reply) error {
+	var doc struct{ Region string }
+	if doc.Region = r.Header.Get("X-Amz-Bucket-Region"); doc.Region == "" {
+		_ = xml.Unmarshal(r.Body, &doc)
+	}
+	if doc.Region == s.region || len(doc.Region) > 32 || !httpx.IsName(doc.Region, "-") {
+		return nil
+	}
+	return r.Fail(lockfile.Unusable, fmt.Sprintf("the bucket %s is in %s, not %s", s.traits.URL, doc.Region, s.region), "set --region "+doc.Region)
+}

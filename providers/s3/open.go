@@ -1,0 +1,164 @@
+package s3
+
+import (
+	"cmp"
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/logging"
+
+	"github.com/cloudlock-cli/cloudlock/internal/httpx"
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+// Config names a bucket. What it leaves open comes from the AWS SDK's usual
+// variables and files.
+type Config struct {
+	Bucket string
+	// Endpoint is the URL of a store other than AWS, or of a VPC endpoint.
+	Endpoint string
+	// Region defaults to the one in an AWS endpoint's name, then to the SDK's
+	// setting, then to us-east-1.
+	Region string
+	// AccessID and AccessKey are static keys, which replace the SDK's chain.
+	AccessID, AccessKey string
+}
+
+// Open returns the store that cfg describes. It does not use the network.
+func Open(ctx context.Context, cfg Config) (lockfile.Store, error) {
+	if err := cmp.Or(httpx.CheckBucket(cfg.Bucket), httpx.CheckKeyPair(cfg.AccessID, cfg.AccessKey, "accessId", "accessKey")); err != nil {
+		return nil, err
+	}
+	tokens := new(http.Client) // filled in when the endpoint is known
+	shared, err := loadSettings(ctx, cfg, tokens)
+	if err != nil {
+		return nil, err
+	}
+
+	s := &store{bucket: cfg.Bucket, traits: lockfile.Traits{URL: "s3://" + cfg.Bucket, Delete: lockfile.DeleteIfVersion}}
+	var transport *httpx.Transport
+	s.client = s3.NewFromConfig(shared, func(o *s3.Options) {
+		// Only here does the SDK show which of its endpoint settings won.
+		var target *url.URL
+		if target, err = s.aim(ctx, cfg, o); err != nil {
+			return
+		}
+		transport = httpx.NewTransport(target, customRoots(shared))
+		o.HTTPClient = transport.StoreClient()
+		o.RetryMaxAttempts = 0
+		o.DisableClockSkewCorrection = true
+		o.DisableS3ExpressSessionAuth = new(true) // a session is a request of its own
+		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+	})
+	if err != nil {
+		return nil, err
+	}
+	*tokens = *transport.TokenClient()
+
+	s.service = &httpx.Service[aws.Credentials]{Name: "S3", Transport: transport, Explain: s.explain}
+	if cfg.AccessID != "" {
+		s.service.Credentials = httpx.Static(aws.Credentials{AccessKeyID: cfg.AccessID, SecretAccessKey: cfg.AccessKey})
+	} else {
+		s.service.Credentials = chainCredentials(shared.Credentials)
+	}
+	return s, nil
+}
+
+func loadSettings(ctx context.Context, cfg Config, tokens *http.Client) (aws.Config, error) {
+	options := []func(*config.LoadOptions) error{
+		config.WithRegion(cfg.Region),
+		config.WithDefaultRegion("us-east-1"),
+		config.WithLogger(logging.Nop{}),
+		config.WithRetryer(func() aws.Retryer { return aws.NopRetryer{} }),
+		config.WithDefaultsMode(aws.DefaultsModeLegacy), // "auto" would ask the metadata service
+		config.WithServiceOptions(useForTokens(tokens)),
+	}
+	if cfg.AccessID != "" {
+		options = append(options, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(cfg.AccessID, cfg.AccessKey, "")))
+	}
+	shared, err := config.LoadDefaultConfig(ctx, options...)
+	if missing, ok := errors.AsType[config.SharedConfigProfileNotExistError](err); ok {
+		return shared, httpx.Failf(lockfile.NoCredentials, "check AWS_PROFILE, and that HOME or AWS_CONFIG_FILE leads to the file that defines it",
+			"cannot get credentials: there is no AWS profile %q", missing.Profile)
+	}
+	if err != nil {
+		return shared, httpx.Failf(lockfile.NoCredentials, "check the AWS_* variables and ~/.aws/config",
+			"cannot load the AWS settings: %w", httpx.Scrub(err))
+	}
+	return shared, nil
+}
+
+// customRoots returns the certificates of $AWS_CA_BUNDLE or the profile's
+// ca_bundle, which the SDK has put in its own HTTP client; or nil.
+func customRoots(shared aws.Config) *x509.CertPool {
+	if client, ok := shared.HTTPClient.(*awshttp.BuildableClient); ok {
+		if tls := client.GetTransport().TLSClientConfig; tls != nil {
+			return tls.RootCAs
+		}
+	}
+	return nil
+}
+
+// awsHost matches the names of S3 itself, and captures the region. Anyone can
+// run a server under amazonaws.com, on an instance or behind a load balancer.
+var awsHost = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:[a-z0-9.-]+\.)?s3(?:-fips|-accelerate)?(?:\.dualstack)?` +
+		`(?:[.-]([a-z]{2,4}(?:-[a-z]+)+-[0-9]+))?(?:\.vpce)?\.amazonaws\.com(?:\.cn)?\.?$`)
+})
+
+// aim settles the endpoint, the region and what follows from them, in o and in
+// s. It returns the URL that requests will go to.
+func (s *store) aim(ctx context.Context, cfg Config, o *s3.Options) (*url.URL, error) {
+	if text := cmp.Or(cfg.Endpoint, aws.ToString(o.BaseEndpoint)); text != "" {
+		setting := "the endpoint (--endpoint)"
+		if cfg.Endpoint == "" {
+			setting = "the endpoint (AWS_ENDPOINT_URL, AWS_ENDPOINT_URL_S3 or the profile's endpoint_url)"
+		}
+		endpoint, err := httpx.ParseEndpoint(text)
+		if err != nil {
+			return nil, fmt.Errorf("%s %w", setting, err)
+		}
+		if endpoint.RawQuery != "" {
+			return nil, fmt.Errorf("%s must not have a query", setting)
+		}
+		o.BaseEndpoint = new(endpoint.String())
+		// The SDK refuses these beside an endpoint, which has said it all.
+		o.EndpointOptions.UseFIPSEndpoint = aws.FIPSEndpointStateDisabled
+		o.EndpointOptions.UseDualStackEndpoint = aws.DualStackEndpointStateDisabled
+		if match := awsHost().FindStringSubmatch(endpoint.Hostname()); match != nil {
+			o.Region = cmp.Or(cfg.Region, match[1], o.Region)
+		} else {
+			s.traits.Delete, s.traits.Unproven = lockfile.DeleteRarely, endpoint.Scheme+"://"+endpoint.Host
+			o.UsePathStyle = true
+			o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		}
+	}
+	if s.region = o.Region; !httpx.IsName(s.region, "-") {
+		return nil, fmt.Errorf("%q is not a region: set --region or AWS_REGION to one such as eu-west-1", s.region)
+	}
+	if s.traits.Unproven != "" {
+		return url.Parse(s.traits.Unproven)
+	}
+	resolved, err := o.EndpointResolverV2.ResolveEndpoint(ctx, s3.EndpointParameters{
+		Bucket:       &s.bucket,
+		Region:       &s.region,
+		Endpoint:     o.BaseEndpoint,
+		UseFIPS:      new(o.EndpointOptions.UseFIPSEndpoint == aws.FIPSEndpointStateEnabled),
+		UseDualStack: new(o.EndpointOptions.UseDualStackEndpoint == aws.DualStackEndpointStateEnabled),
+	})
+	if err != nil {
+		return nil, fmt.Errorf("no S3 endpoint fits this --bucket and --region: %w", httpx.Scrub(err))
+	}
+	return &resolved.URI, nil
+}

@@ -1,0 +1,143 @@
+// Package s3 keeps locks in Amazon S3, or in a store that speaks its API. An
+// object's version is its ETag.
+//
+// Other stores differ in which conditions they honour, so one that is not AWS
+// is reported as unproven, and its deletes are not trusted.
+package s3
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"iter"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/s3/types"
+
+	"github.com/cloudlock-cli/cloudlock/internal/httpx"
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+type store struct {
+	bucket  string
+	region  string
+	traits  lockfile.Traits
+	client  *s3.Client
+	service *httpx.Service[aws.Credentials]
+}
+
+func (s *store) Traits() lockfile.Traits { return s.traits }
+
+func signedBy(c aws.Credentials) func(*s3.Options) {
+	return func(o *s3.Options) { o.Credentials = credentials.StaticCredentialsProvider{Value: c} }
+}
+
+func (s *store) Get(ctx context.Context, key string) (lockfile.Object, error) {
+	return s.service.Get(ctx, "ETag", func(length int64) httpx.Send[aws.Credentials] {
+		in := &s3.GetObjectInput{Bucket: &s.bucket, Key: &key}
+		if length > 0 {
+			in.Range = new(fmt.Sprintf("bytes=0-%d", length-1))
+		}
+		return func(ctx context.Context, c aws.Credentials) error {
+			out, err := s.client.GetObject(ctx, in, signedBy(c))
+			if err != nil {
+				return err
+			}
+			return out.Body.Close()
+		}
+	})
+}
+
+func (s *store) Create(ctx context.Context, key string, body []byte) (lockfile.Receipt, error) {
+	return s.write(ctx, httpx.Create, body, &s3.PutObjectInput{Key: &key, IfNoneMatch: new("*")})
+}
+
+func (s *store) Replace(ctx context.Context, key string, body []byte, version lockfile.Version) (lockfile.Receipt, error) {
+	if !isETag(version) {
+		return lockfile.Receipt{}, httpx.BadVersion()
+	}
+	return s.write(ctx, httpx.Replace, body, &s3.PutObjectInput{Key: &key, IfMatch: new(string(version))})
+}
+
+func isETag(version lockfile.Version) bool { return version != "" && version != "*" }
+
+func (s *store) write(ctx context.Context, op httpx.Op, body []byte, in *s3.PutObjectInput) (lockfile.Receipt, error) {
+	in.Bucket, in.Body = &s.bucket, bytes.NewReader(body)
+	in.ContentType, in.CacheControl = new("application/json"), new("no-store")
+	return s.service.Put(ctx, op, len(body), func(ctx context.Context, c aws.Credentials) error {
+		_, err := s.client.PutObject(ctx, in, signedBy(c))
+		return err
+	})
+}
+
+func (s *store) Delete(ctx context.Context, key string, version lockfile.Version, signedAt time.Time) error {
+	in := &s3.DeleteObjectInput{Bucket: &s.bucket, Key: &key}
+	backdate := func(*s3.Options) {}
+	switch {
+	case s.traits.Delete != lockfile.DeleteIfVersion:
+		// No If-Match: stores that do not ignore it may refuse it outright.
+		if !signedAt.IsZero() {
+			backdate = func(o *s3.Options) { o.HTTPSignerV4 = signerAt{o.HTTPSignerV4, signedAt} }
+		}
+	case isETag(version):
+		in.IfMatch = new(string(version))
+	default:
+		return httpx.BadVersion()
+	}
+	r, err := s.service.Do(ctx, httpx.Delete, func(ctx context.Context, c aws.Credentials) error {
+		_, err := s.client.DeleteObject(ctx, in, signedBy(c), backdate)
+		return err
+	})
+	if err == nil && len(r.Body) > 0 {
+		return s.service.Impostor(httpx.Delete, r)
+	}
+	return err
+}
+
+// signerAt signs as of a fixed time.
+type signerAt struct {
+	next s3.HTTPSignerV4
+	at   time.Time
+}
+
+func (s signerAt) SignHTTP(ctx context.Context, c aws.Credentials, r *http.Request, payloadHash, service, region string, _ time.Time, options ...func(*v4.SignerOptions)) error {
+	return s.next.SignHTTP(ctx, c, r, payloadHash, service, region, s.at.UTC(), options...)
+}
+
+func (s *store) List(ctx context.Context, prefix string) iter.Seq2[lockfile.Entry, error] {
+	return httpx.Pages(ctx, func(ctx context.Context, token string) (httpx.Page, error) {
+		// A key may hold characters that XML cannot.
+		in := &s3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: &prefix, EncodingType: types.EncodingTypeUrl}
+		if token != "" {
+			in.ContinuationToken = &token
+		}
+		var out *s3.ListObjectsV2Output
+		r, err := s.service.Do(ctx, httpx.List, func(ctx context.Context, c aws.Credentials) (err error) {
+			out, err = s.client.ListObjectsV2(ctx, in, signedBy(c))
+			return err
+		})
+		if err != nil {
+			return httpx.Page{}, err
+		}
+		if !bytes.Contains(r.Body, []byte("<ListBucketResult")) {
+			return httpx.Page{}, s.service.Impostor(httpx.List, r)
+		}
+		page := httpx.Page{Next: aws.ToString(out.NextContinuationToken)}
+		for _, object := range out.Contents {
+			key := aws.ToString(object.Key)
+			if out.EncodingType == types.EncodingTypeUrl {
+				if key, err = url.QueryUnescape(key); err != nil {
+					return httpx.Page{}, s.service.Impostor(httpx.List, r)
+				}
+			}
+			page.Entries = append(page.Entries, lockfile.Entry{Key: key, Opaque: aws.ToInt64(object.Size) > lockfile.MaxRecordSize})
+		}
+		return page, nil
+	})
+}
