@@ -1,0 +1,111 @@
+// Package config turns the flags, the environment and the properties file into
+// one validated struct.
+package config
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/cloudlock-cli/cloudlock/providers"
+)
+
+// Config is the settings in effect.
+type Config struct {
+	Location  providers.Location
+	Namespace string
+	// Name is the lock's, or the prefix for a command that acts on many.
+	Name string
+
+	// TTL is zero if it is not set, as its default depends on the command.
+	TTL                           time.Duration
+	Wait, Grace, Timeout, MinHold time.Duration
+	BusyExitCode                  int
+	Keep, LeaveChildren           bool
+
+	Log Log
+
+	// Settings lists what was set, and where.
+	Settings []Setting
+}
+
+// Log says what goes to stderr.
+type Log struct {
+	Verbose, Quiet, JSON bool
+}
+
+// Defaults that the flags' help repeats.
+const (
+	DefaultGrace        = 10 * time.Second
+	DefaultBusyExitCode = 75
+)
+
+// Load reads the configuration. A flag beats the environment, which beats the
+// file. Even with an error, Log is as good as could be had, to report it with.
+func Load(flags *pflag.FlagSet, scope Scope) (Config, error) {
+	s, err := readSources(flags)
+	if err != nil {
+		return Config{}, err
+	}
+	c := Config{
+		Log: Log{
+			Verbose: value(s, verboseKey, false, parseBool),
+			Quiet:   value(s, quietKey, false, parseBool),
+			JSON:    value(s, logFormatKey, false, parseIsJSON),
+		},
+		TTL:           value(s, ttlKey, 0, parseTTL),
+		Wait:          value(s, waitKey, 0, parseDurationOrForever),
+		Grace:         value(s, graceKey, DefaultGrace, ParseDuration),
+		Timeout:       value(s, timeoutKey, 0, ParseDuration),
+		MinHold:       value(s, minHoldKey, 0, ParseDuration),
+		BusyExitCode:  value(s, busyExitCodeKey, DefaultBusyExitCode, parseExitCode),
+		Keep:          value(s, keepKey, false, parseBool),
+		LeaveChildren: value(s, leaveChildrenKey, false, parseBool),
+	}
+	if c.Log.Verbose && c.Log.Quiet {
+		loud, quiet := s.origin(verboseKey), s.origin(quietKey)
+		if loud == quiet {
+			return c, &Error{Problem: s.where(verboseKey) + " contradicts " + s.where(quietKey), Hint: "drop one of the two"}
+		}
+		c.Log.Verbose, c.Log.Quiet = loud > quiet, quiet > loud
+	}
+	err = c.locate(s, scope)
+	return c, err
+}
+
+func parseTTL(text string) (time.Duration, error) {
+	ttl, err := parseDurationOrForever(text)
+	if err == nil && ttl < 3*time.Second {
+		return 0, errors.New("a lease lasts at least 3s")
+	}
+	return ttl, err
+}
+
+func parseExitCode(text string) (int, error) {
+	code, err := strconv.ParseUint(text, 10, 8)
+	if err != nil {
+		return 0, errors.New("write a number from 0 to 255")
+	}
+	return int(code), nil
+}
+
+func parseBool(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, errors.New("write true or false")
+}
+
+func parseIsJSON(format string) (bool, error) {
+	isJSON := strings.EqualFold(format, "json")
+	if !isJSON && !strings.EqualFold(format, "text") {
+		return false, errors.New("write text or json")
+	}
+	return isJSON, nil
+}

@@ -1,0 +1,99 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	fileName    = "cloud-lock.properties"
+	maxFileSize = 64 << 10
+)
+
+// findFile returns the path and text of the properties file. The path is empty
+// if there is none.
+func findFile(flag string) (path, text string, err error) {
+	if path := cmp.Or(flag, os.Getenv("CLOUDLOCK_CONFIG")); path != "" {
+		text, err := ReadText(path)
+		return path, text, err
+	}
+	for _, dir := range searchPath() {
+		path := filepath.Join(dir, fileName)
+		link, err := os.Lstat(path)
+		if err != nil {
+			continue
+		}
+		// Whoever owns the file decides where credentials are sent.
+		if err := requireTrusted(path, link); err != nil {
+			return "", "", err
+		}
+		text, err := readText(path, func(target fs.FileInfo) error { return requireTrusted(path, target) })
+		return path, text, err
+	}
+	return "", "", nil
+}
+
+func searchPath() []string {
+	dirs := []string{"."}
+	if dir, err := os.UserConfigDir(); err == nil {
+		dirs = append(dirs, filepath.Join(dir, "cloudlock"))
+	}
+	return append(dirs, systemDirs...)
+}
+
+func requireTrusted(path string, info fs.FileInfo) error {
+	if ownedByUsOrRoot(info) {
+		return nil
+	}
+	return &Error{
+		Problem: path + " belongs to another user, who could send your credentials anywhere",
+		Hint:    "chown it to yourself or root, or trust it by passing --config " + path,
+	}
+}
+
+// ReadText reads a small text file, as any editor or shell may have saved it.
+func ReadText(path string) (string, error) {
+	return readText(path, func(fs.FileInfo) error { return nil })
+}
+
+func readText(path string, accept func(fs.FileInfo) error) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", unreadable(path, err)
+	}
+	defer func() { _ = f.Close() }()
+	info, err := f.Stat()
+	if err != nil {
+		return "", unreadable(path, err)
+	}
+	if err := accept(info); err != nil {
+		return "", err
+	}
+	raw, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	if err != nil {
+		return "", unreadable(path, err)
+	}
+	if len(raw) > maxFileSize {
+		return "", &Error{Problem: path + " is larger than the limit of 64 KiB", Hint: "check that this is the right file"}
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
+	if err != nil {
+		return "", unreadable(path, err)
+	}
+	return string(text), nil
+}
+
+func unreadable(path string, err error) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		err = e.Err
+	}
+	return &Error{Problem: fmt.Sprintf("cannot read %s: %v", path, err), Hint: "check the path, and that this user may read it"}
+}

@@ -1,0 +1,162 @@
+package config
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/cloudlock-cli/cloudlock/providers"
+)
+
+// A Scope says what a command acts on.
+type Scope struct {
+	// Many is set for a command that needs no lock name.
+	Many bool
+	// Prefix narrows such a command. It may be a URL.
+	Prefix string
+	// NameOptional is set for a command that uses the lock's name if there is one.
+	NameOptional bool
+}
+
+// locate works out the store and the lock's name. Nothing is guessed: a wrong
+// guess would let two hosts each believe that they hold the lock.
+func (c *Config) locate(s *sources, scope Scope) error {
+	vendor := value(s, vendorKey, "", parseVendor)
+	c.Name, c.Namespace = s.text(lockKey), s.text(namespaceKey)
+	var link lockURL
+	if isURL(c.Name) {
+		link = value(s, lockKey, lockURL{}, parseURL)
+	}
+	if s.err != nil {
+		return s.err
+	}
+	linkOrigin, linkPlace := s.origin(lockKey), s.where(lockKey)
+	if scope.Many {
+		c.Name = scope.Prefix
+	}
+	if isURL(scope.Prefix) {
+		var err error
+		if link, err = parsePrefixURL(scope.Prefix); err != nil {
+			return &Error{Problem: "the prefix is not a valid URL", Hint: err.Error()}
+		}
+		linkOrigin, linkPlace = fromFlag, "the prefix"
+	}
+
+	if link.vendor != "" {
+		if vendor != link.vendor && s.origin(vendorKey) >= linkOrigin {
+			return contradiction(s.where(vendorKey), linkPlace)
+		}
+		if s.text(bucketKey) != link.bucket && s.origin(bucketKey) >= linkOrigin {
+			return contradiction(s.where(bucketKey), linkPlace)
+		}
+		vendor = link.vendor
+		if isURL(c.Name) {
+			c.Name, c.Namespace = link.name, ""
+		}
+	}
+	if vendor == "" {
+		return &Error{
+			Problem: "no vendor is set, so there is nowhere to keep the lock",
+			Hint:    "pass --lock gs://BUCKET/NAME (or azblob://, oss://, s3://), try --vendor local --lock NAME on one machine, or put vendor, bucketName and lockFile in " + fileName,
+		}
+	}
+
+	s.confineFileTo(vendor)
+	c.Location = providers.Location{
+		Vendor: vendor, Bucket: s.text(bucketKey), Endpoint: s.text(endpointKey), Region: s.text(regionKey),
+		AccessID: s.text(accessIDKey), AccessKey: s.text(accessKeyKey),
+	}
+	if link.vendor != "" {
+		c.Location.Bucket = link.bucket
+	}
+	c.Settings = s.settings(c, link.vendor != "", linkPlace)
+	switch {
+	case c.Location.Bucket == "" && vendor != providers.Local:
+		return &Error{Problem: "no bucket is set for " + string(vendor), Hint: bucketKey.ways("BUCKET")}
+	case isURL(c.Location.Bucket):
+		return &Error{Problem: s.where(bucketKey) + " is a URL", Hint: "give the bucket's bare name, or pass the whole URL as --lock"}
+	case c.Name == "" && !scope.Many && !scope.NameOptional:
+		return &Error{Problem: "no lock name is set", Hint: lockKey.ways("NAME") + "; a URL ends in /NAME"}
+	}
+	return nil
+}
+
+// parsePrefixURL lets a local directory be named without its trailing slash.
+func parsePrefixURL(text string) (lockURL, error) {
+	link, err := parseURL(text)
+	if err != nil || link.vendor != providers.Local {
+		return link, err
+	}
+	whole := filepath.Join(link.bucket, link.name)
+	if info, err := os.Stat(whole); err == nil && info.IsDir() {
+		link.bucket, link.name = whole, ""
+	}
+	return link, nil
+}
+
+func contradiction(setting, link string) error {
+	return &Error{
+		Problem: fmt.Sprintf("%s contradicts the URL given as %s", setting, link),
+		Hint:    "a lock URL already gives the vendor and the bucket: drop one of the two",
+	}
+}
+
+// confineFileTo ignores what the file says about another vendor's store, so that
+// one vendor's credentials never go to another's endpoint.
+func (s *sources) confineFileTo(vendor providers.Vendor) {
+	own := vendorNames[strings.ToLower(s.file[vendorKey])]
+	if link, err := parseURL(s.file[lockKey]); err == nil && own == "" {
+		own = link.vendor
+	}
+	if own != vendor && (own != "" || s.file[vendorKey] != "") {
+		for _, k := range []key{bucketKey, endpointKey, regionKey, accessIDKey, accessKeyKey} {
+			s.ignored[k] = true
+		}
+	}
+	// The Java library ignores these, so its files may hold anything there.
+	if vendor == providers.GCP {
+		s.ignored[endpointKey], s.ignored[accessIDKey], s.ignored[accessKeyKey] = true, true, true
+	}
+}
+
+// A Setting is a value in effect, fit to be shown.
+type Setting struct {
+	Name   string `json:"name"`
+	Value  string `json:"value"`
+	Source string `json:"source"`
+}
+
+func (s *sources) settings(c *Config, linked bool, linkPlace string) []Setting {
+	var shown []Setting
+	for _, k := range keys {
+		setting := Setting{Name: k.property, Value: s.text(k), Source: s.where(k)}
+		switch {
+		case linked && k == vendorKey:
+			setting.Value, setting.Source = string(c.Location.Vendor), linkPlace
+		case linked && k == bucketKey:
+			setting.Value, setting.Source = c.Location.Bucket, linkPlace
+		case setting.Value == "", k == namespaceKey && c.Namespace == "":
+			continue
+		case k.secret:
+			setting.Value = "(hidden)"
+		case k == endpointKey:
+			setting.Value = withoutSecrets(setting.Value)
+		}
+		shown = append(shown, setting)
+	}
+	return shown
+}
+
+// withoutSecrets drops an endpoint's password and its query, which may be a SAS.
+func withoutSecrets(endpoint string) string {
+	if !strings.Contains(endpoint, "://") {
+		endpoint = "https://" + endpoint
+	}
+	u, err := url.Parse(endpoint)
+	if err != nil || strings.ContainsAny(u.Host+u.Path, "=;") {
+		return "(hidden)"
+	}
+	return u.Scheme + "://" + u.Host + u.Path
+}

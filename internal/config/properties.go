@@ -1,0 +1,72 @@
+package config
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/magiconair/properties"
+	"github.com/spf13/viper"
+)
+
+// propertiesFormat lets viper read Java properties, and only the keys we know.
+type propertiesFormat struct{ path string }
+
+func (f propertiesFormat) Decoder(string) (viper.Decoder, error) { return f, nil }
+
+func (f propertiesFormat) Decode(data []byte, into map[string]any) error {
+	// The parser misreads a continuation before CRLF.
+	text := strings.ReplaceAll(string(data), "\r\n", "\n") + "\n"
+	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
+	parsed, err := loader.LoadBytes([]byte(text))
+	if err != nil {
+		// The parser's message may quote a secret, so only its line number is kept.
+		line := regexp.MustCompile(`Line \d+`).FindString(err.Error())
+		return &Error{
+			Problem: fmt.Sprintf("%s: %s is not a property", f.path, strings.ToLower(line)),
+			Hint:    `write key=value, with \\ for a backslash`,
+		}
+	}
+	for _, name := range parsed.Keys() {
+		value, _ := parsed.Get(name)
+		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+		if name == "" && value == "" {
+			continue
+		}
+		i := slices.IndexFunc(keys, func(k key) bool { return strings.EqualFold(k.property, name) })
+		switch {
+		case i < 0:
+			return f.unknownKey(text, name, value)
+		case strings.ContainsRune(value, utf8.RuneError):
+			return &Error{Problem: fmt.Sprintf("%s: the value of %s is not UTF-8", f.path, keys[i].property), Hint: "save the file as UTF-8"}
+		case value != "":
+			into[strings.ToLower(name)] = value
+		}
+	}
+	return nil
+}
+
+func (f propertiesFormat) unknownKey(text, name, value string) error {
+	var known []string
+	for _, k := range keys {
+		known = append(known, k.property)
+	}
+	guess := nearest(name, known)
+	for _, k := range keys {
+		if strings.EqualFold(name, k.flag) || strings.EqualFold(name, k.env) {
+			guess = k.property
+		}
+	}
+	// A secret on a line of its own parses as a key, with no value or with padding.
+	wordLike := regexp.MustCompile(`^[\pL_.-]{1,32}$`).MatchString(name) && strings.Trim(value, "=") != ""
+	if wordLike || distance(name, guess) <= 2 {
+		return &Error{Problem: fmt.Sprintf("%s: unknown key %q", f.path, name), Hint: fmt.Sprintf("did you mean %s?", guess)}
+	}
+	line := 1 + slices.IndexFunc(strings.Split(text, "\n"), func(l string) bool { return strings.HasPrefix(strings.TrimSpace(l), name) })
+	return &Error{
+		Problem: fmt.Sprintf("%s: line %d has an unknown key, not shown in case it is a secret", f.path, max(line, 1)),
+		Hint:    "write each setting on one line as key=value, in UTF-8; the keys are " + strings.Join(known, ", "),
+	}
+}
