@@ -1,0 +1,84 @@
+package cmd
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cloudlock-cli/cloudlock/internal/config"
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+type acquireOptions struct {
+	taking takingOptions
+	idFile string
+}
+
+func newAcquireCommand(a *app) *cobra.Command {
+	var o acquireOptions
+	c := &cobra.Command{
+		Use:   "acquire",
+		Short: "Take the lock and print the holder ID",
+		Long: `Take the lock for several steps of a pipeline, and print the holder ID and
+nothing else. Nothing renews the lease or stops your work when it ends: give it
+a --ttl that covers the steps, and run each under "cloudlock run --id".`,
+		Example: `  cloudlock acquire --lock deploy --ttl 30m --wait 10m --id-file lock.id
+  cloudlock run --lock deploy --id-file lock.id -- ./deploy.sh
+  cloudlock release --lock deploy --id-file lock.id`,
+		Args: cobra.NoArgs,
+		RunE: func(c *cobra.Command, _ []string) error {
+			return a.withLock(c, func(ctx context.Context, lock *lockfile.Lock) error { return o.run(ctx, a, c, lock) })
+		},
+	}
+	c.Flags().String("ttl", "15m", "the lease's `DURATION`, or forever")
+	c.Flags().StringVar(&o.idFile, "id-file", "", "also write the ID to this `FILE`")
+	o.taking.addFlags(c)
+	return c
+}
+
+func (o *acquireOptions) run(ctx context.Context, a *app, c *cobra.Command, lock *lockfile.Lock) error {
+	if a.cfg.BusyExitCode == 0 {
+		if c.Flags().Changed("busy-exit-code") {
+			return usage("acquire does not take -E 0", "the next step would run without the lock: choose another code")
+		}
+		a.cfg.BusyExitCode = config.DefaultBusyExitCode // the lasting setting is for run
+	}
+	if c.Flags().Changed("id-file") && o.idFile == "" {
+		return usage("--id-file is empty", "give it a path; is a shell variable unset?")
+	}
+	options, err := o.taking.lockOptions(c, a.cfg)
+	if err != nil {
+		return err
+	}
+	return a.take(ctx, lock, options, func(ctx context.Context, options lockfile.Options) error {
+		status, err := lock.Acquire(ctx, options)
+		if err != nil {
+			return err
+		}
+		a.stderr.EndLive()
+		if err = o.handOver(ctx, c, status.Holder.ID); err != nil {
+			// Nobody would know the ID, so nobody could release the lock.
+			if err := lock.Release(context.WithoutCancel(ctx), status.Holder.ID); err != nil {
+				a.log.Warn("could not give the lock back", "error", err)
+			}
+		}
+		return err
+	})
+}
+
+func (o *acquireOptions) handOver(ctx context.Context, c *cobra.Command, id string) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if o.idFile != "" {
+		if err := os.WriteFile(o.idFile, []byte(id+"\n"), 0o666); err != nil {
+			return usage("cannot write the ID, so the lock is not kept: "+err.Error(), "pass an --id-file in a directory that exists and is writable")
+		}
+	}
+	if _, err := fmt.Fprintln(c.OutOrStdout(), id); err != nil {
+		return fmt.Errorf("cannot print the ID, so the lock is not kept: %w", err)
+	}
+	return nil
+}

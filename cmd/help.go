@@ -1,0 +1,44 @@
+package cmd
+
+import (
+	"github.com/spf13/cobra"
+)
+
+// newHelpCommand replaces cobra's own, which exits 0 on an unknown topic.
+func newHelpCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "help [COMMAND]",
+		Short:   "Show the help for a command",
+		Example: "  cloudlock help run",
+		RunE: func(c *cobra.Command, args []string) error {
+			topic, _, err := c.Root().Find(args)
+			if err != nil {
+				return usage(err.Error(), "`cloudlock help` lists the commands")
+			}
+			topic.InitDefaultHelpFlag()
+			return topic.Help()
+		},
+	}
+}
+
+func newCompletionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:       "completion (bash | zsh | fish | powershell)",
+		Short:     "Print a completion script for a shell",
+		Example:   "  cloudlock completion bash > /etc/bash_completion.d/cloudlock",
+		ValidArgs: []string{"bash", "zsh", "fish", "powershell"},
+		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		RunE: func(c *cobra.Command, args []string) error {
+			switch root, out := c.Root(), c.OutOrStdout(); args[0] {
+			case "bash":
+				return root.GenBashCompletionV2(out, true)
+			case "zsh":
+				return root.GenZshCompletion(out)
+			case "fish":
+				return root.GenFishCompletion(out, true)
+			default:
+				return root.GenPowerShellCompletionWithDesc(out)
+			}
+		},
+	}
+}

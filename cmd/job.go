@@ -1,0 +1,117 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/internal/supervise"
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+// releaseAfterSignal is how much longer a release is given when a signal
+// arrives during it. It could otherwise last as long as the lease.
+const releaseAfterSignal = 5 * time.Second
+
+// A job joins a lease to a process.
+type job struct {
+	*app
+	lock       *lockfile.Lock
+	supervisor *supervise.Supervisor
+	// ended holds the job's verdict once there is one.
+	ended atomic.Pointer[error]
+	// started is read only after ended has been set.
+	started bool
+}
+
+// runLocked runs the job under the lock, and returns the command's verdict.
+func (j *job) runLocked(ctx context.Context, options lockfile.RunOptions) error {
+	done := make(chan error, 1)
+	go func() {
+		done <- j.lock.Run(ctx, options, func(_ context.Context, lease *lockfile.Lease) error {
+			verdict := j.supervise(lease)
+			j.ended.Store(&verdict)
+			return verdict
+		})
+	}()
+	var impatient <-chan time.Time
+	for {
+		select {
+		case err := <-done:
+			return j.explain(err)
+		case <-j.supervisor.Interrupted():
+			if impatient == nil && j.ended.Load() != nil {
+				impatient = time.After(releaseAfterSignal)
+			}
+		case <-impatient:
+			j.log.Warn("interrupted before the lock could be released; its lease will run out")
+			return j.explain(*j.ended.Load())
+		}
+	}
+}
+
+// supervise runs the process. Its error is nil only if the job succeeded.
+func (j *job) supervise(lease *lockfile.Lease) error {
+	j.stderr.EndLive()
+	j.supervisor.SetLeaseGrace(lease.Grace())
+	result, err := j.supervisor.Run(jobEnv(j.lock, lease), lease, lease.Lost())
+	if errors.Is(err, supervise.ErrTooLate) {
+		err = j.lost(err.Error())
+	}
+	if err != nil {
+		return notStarted{err}
+	}
+	j.started = true
+
+	if len(result.Leftovers) > 0 {
+		j.log.Warn("stopped what the job left running: "+strings.Join(result.Leftovers, ", "),
+			"hint", "pass --leave-children if the job starts a daemon on purpose")
+	}
+	verdict := j.verdict(result)
+	if len(result.Survivors) > 0 {
+		j.log.Warn("the lock is left to expire, because these could not be killed: " + strings.Join(result.Survivors, ", "))
+		return errors.Join(verdict, exitStatus(result.ExitCode), lockfile.ErrStillRunning)
+	}
+	return verdict
+}
+
+func (j *job) verdict(result supervise.Result) error {
+	switch {
+	case result.Stopped == supervise.LeaseEnded:
+		return j.lost("the lease ran out before it could be renewed")
+	case result.Stopped == supervise.GuardDied:
+		return j.lost("the guard process died, so the job could no longer be kept within its lease")
+	case result.Stopped == supervise.TimedOut:
+		j.log.Error(fmt.Sprintf("the job was stopped at its timeout of %s", j.cfg.Timeout), "exit_code", exitTimeout)
+		return exitStatus(exitTimeout)
+	case result.Signal == syscall.SIGINT:
+		return errors.Join(exitStatus(result.ExitCode), &supervise.SignalError{Signal: result.Signal})
+	case result.ExitCode != 0:
+		return exitStatus(result.ExitCode)
+	default:
+		return nil
+	}
+}
+
+func (j *job) lost(reason string) error {
+	return &lockfile.LostError{Status: lockfile.Status{Lock: j.lock.URL()}, Reason: reason}
+}
+
+// explain reports a lock that was lost while the job ran.
+func (j *job) explain(err error) error {
+	lost, ok := errors.AsType[*lockfile.LostError](err)
+	if !ok || j.ended.Load() == nil || !j.started {
+		return err
+	}
+	j.log.Error(fmt.Sprintf("lost the lock %s and stopped the job: %s", j.lock.URL(), lost.Reason), "exit_code", exitLost)
+	return exitStatus(exitLost)
+}
+
+// notStarted tells the lock that no attempt was made, and reads like its cause.
+type notStarted struct{ error }
+
+func (e notStarted) Unwrap() []error { return []error{e.error, lockfile.ErrNotStarted} }

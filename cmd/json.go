@@ -1,0 +1,73 @@
+package cmd
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cloudlock-cli/cloudlock/internal/console"
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+// statusJSON is the output of --json. Its fields are a promise to scripts.
+type statusJSON struct {
+	Lock        string         `json:"lock"`
+	State       lockfile.State `json:"state"`
+	Holder      *holderJSON    `json:"holder,omitzero"`
+	ExpiresIn   *int64         `json:"expires_in_seconds,omitzero"`
+	Forever     bool           `json:"forever,omitzero"`
+	AvailableIn int64          `json:"available_in_seconds,omitzero"`
+	Fence       uint64         `json:"fence,omitzero"`
+	LastRun     *runJSON       `json:"last_run,omitzero"`
+	LastSuccess *runJSON       `json:"last_success,omitzero"`
+	Detail      string         `json:"detail,omitzero"`
+}
+
+type holderJSON struct {
+	lockfile.Holder
+	// Labels is there even when empty, so that scripts can index it.
+	Labels map[string]string `json:"labels"`
+}
+
+type runJSON struct {
+	lockfile.PastRun
+	Age int64 `json:"age_seconds"`
+}
+
+func newStatusJSON(s lockfile.Status) statusJSON {
+	out := statusJSON{
+		Lock: s.Lock, State: s.State, Forever: s.ExpiresIn == lockfile.Forever, AvailableIn: secondsUp(s.AvailableIn),
+		Fence: s.Fence, LastRun: newRunJSON(s.LastRun), LastSuccess: newRunJSON(s.LastSuccess), Detail: s.Detail,
+	}
+	if s.Holder != nil {
+		out.Holder = &holderJSON{Holder: *s.Holder, Labels: s.Holder.Labels}
+		if out.Holder.Labels == nil {
+			out.Holder.Labels = map[string]string{}
+		}
+	}
+	if hasLease(s) && !out.Forever {
+		out.ExpiresIn = new(secondsUp(s.ExpiresIn))
+	}
+	return out
+}
+
+func newRunJSON(run *lockfile.PastRun) *runJSON {
+	if run == nil {
+		return nil
+	}
+	return &runJSON{PastRun: *run, Age: int64(run.Age / time.Second)}
+}
+
+func hasLease(s lockfile.Status) bool {
+	return s.State == lockfile.Held || s.State == lockfile.Revoked || s.State == lockfile.Closing
+}
+
+func secondsUp(d time.Duration) int64 { return int64((d + time.Second - 1) / time.Second) }
+
+func printJSON[T any](c *cobra.Command, value T) error {
+	encoder := json.NewEncoder(console.JSONWriter(c.OutOrStdout()))
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}

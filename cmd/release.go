@@ -1,0 +1,51 @@
+package cmd
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+type releaseOptions struct {
+	id     idOptions
+	strict bool
+}
+
+func newReleaseCommand(a *app) *cobra.Command {
+	var o releaseOptions
+	c := &cobra.Command{
+		Use:   "release --id ID",
+		Short: "Give up a lock that acquire took",
+		Long: `Release a lock that ID holds. If a "run --id" step is still alive, it is stopped
+first, and release waits for that.
+
+This is meant for clean-up steps, and must not mask the failure that led to one:
+with no ID, on another holder's lock or on a store error it warns and exits 0.`,
+		Example: `  cloudlock release --lock deploy --id-file lock.id`,
+		Args:    cobra.NoArgs,
+		RunE:    func(c *cobra.Command, _ []string) error { return o.run(a, c) },
+	}
+	o.id.addFlags(c, "the holder's `ID` (default $CLOUDLOCK_ID)")
+	c.Flags().BoolVar(&o.strict, "strict", false, "exit 64 with no ID, 76 if ID is not the holder, and 69 on a store error")
+	return c
+}
+
+func (o *releaseOptions) run(a *app, c *cobra.Command) error {
+	id, noID := o.id.require(c)
+	err := a.withLock(c, func(ctx context.Context, lock *lockfile.Lock) error {
+		if noID != nil {
+			return noID
+		}
+		return lock.Release(ctx, id)
+	})
+	if noID != nil {
+		err = noID // the acquire step may have failed for the very same bad setting
+	}
+	if code, _ := classify(err); !o.strict && (noID != nil || code == exitLost || code == exitStore) {
+		a.log.Warn("release", "error", err)
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,123 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cloudlock-cli/cloudlock/internal/config"
+	"github.com/cloudlock-cli/cloudlock/internal/console"
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+type statusOptions struct {
+	id     idOptions
+	json   bool
+	maxAge string
+}
+
+func newStatusCommand(a *app) *cobra.Command {
+	var o statusOptions
+	c := &cobra.Command{
+		Use:   "status",
+		Short: "Show who holds the lock, and how the last run went",
+		Long: `Show the lock's state. This never writes, and exits 0 whenever the state could be
+read.
+
+With --max-age it is a check for "nobody ran the job", in the style of Nagios: one
+line, and exit status 0 if a run succeeded within that time, 2 if none did, and 3
+if that cannot be told. Only a kept lock has a history.`,
+		Example: `  cloudlock status --lock gs://acme-locks/backup
+  cloudlock status --lock gs://acme-locks/backup --max-age 25h`,
+		Args: cobra.NoArgs,
+		RunE: func(c *cobra.Command, _ []string) error {
+			return a.withLock(c, func(ctx context.Context, lock *lockfile.Lock) error { return o.run(ctx, c, lock) })
+		},
+	}
+	o.id.addFlags(c, "exit 76 unless `ID` holds the lock")
+	c.Flags().BoolVar(&o.json, "json", false, "print JSON")
+	c.Flags().StringVar(&o.maxAge, "max-age", "", "check that a run succeeded within this `DURATION`")
+	return c
+}
+
+func (o *statusOptions) run(ctx context.Context, c *cobra.Command, lock *lockfile.Lock) error {
+	id, err := o.id.read(c)
+	if err != nil {
+		return err
+	}
+	if c.Flags().Changed("max-age") {
+		if id != "" {
+			return usage("--max-age contradicts --id", "each has exit codes of its own: check one at a time")
+		}
+		return o.checkAge(ctx, c, lock)
+	}
+
+	status, err := lock.Status(ctx)
+	if err != nil {
+		return err
+	}
+	if o.json {
+		err = printJSON(c, newStatusJSON(status))
+	} else {
+		err = printStatus(c, status)
+	}
+	if holds := status.State == lockfile.Held && status.Holder != nil && status.Holder.ID == id; id != "" && !holds {
+		return &lockfile.LostError{Status: status, Reason: "it is " + status.String()}
+	}
+	return err
+}
+
+// A verdict is a monitoring plug-in's, and its exit status.
+type verdict int
+
+const (
+	verdictOK       verdict = 0
+	verdictCritical verdict = 2
+	verdictUnknown  verdict = 3
+)
+
+func (o *statusOptions) checkAge(ctx context.Context, c *cobra.Command, lock *lockfile.Lock) error {
+	limit, err := config.ParseDuration(o.maxAge)
+	if err != nil || limit == 0 {
+		return usage("--max-age is not a positive duration", "write one such as 90m, 25h or 8d")
+	}
+	status, err := lock.Status(ctx)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	result, line := verdictUnknown, fmt.Sprint("UNKNOWN: ", err)
+	if err == nil {
+		result, line = judgeAge(status, limit)
+	}
+	switch {
+	case !o.json:
+		_, err = fmt.Fprintln(c.OutOrStdout(), console.Escape(line))
+	case err == nil:
+		err = printJSON(c, newStatusJSON(status))
+	default:
+		err = printJSON(c, map[string]string{"lock": lock.URL(), "error": err.Error()})
+	}
+	return cmp.Or(err, error(exitStatus(result)))
+}
+
+func judgeAge(s lockfile.Status, limit time.Duration) (verdict, string) {
+	last := ""
+	if s.LastRun != nil && s.LastRun.Outcome != lockfile.Succeeded {
+		last = "; the last run " + describeRun(s.LastRun)
+	}
+	switch {
+	case s.LastSuccess != nil && s.LastSuccess.Age <= limit:
+		return verdictOK, fmt.Sprintf("OK: %s %s%s", s.Lock, describeRun(s.LastSuccess), last)
+	case s.LastSuccess != nil:
+		return verdictCritical, fmt.Sprintf("CRITICAL: %s last %s, and the limit is %s%s", s.Lock, describeRun(s.LastSuccess), brief(limit), last)
+	case s.Fence > 0:
+		return verdictCritical, fmt.Sprintf("CRITICAL: %s has never succeeded%s", s.Lock, last)
+	case s.State == lockfile.Free:
+		return verdictCritical, fmt.Sprintf("CRITICAL: %s has no run on record; only --keep, --every, --schedule and --once leave one", s.Lock)
+	default:
+		return verdictUnknown, fmt.Sprintf("UNKNOWN: %s keeps no history; it is %s", s.Lock, s)
+	}
+}

@@ -1,0 +1,106 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cloudlock-cli/cloudlock/internal/config"
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+// takingOptions are what run and acquire have in common.
+type takingOptions struct {
+	noWait bool
+	labels []string
+}
+
+func (o *takingOptions) addFlags(c *cobra.Command) {
+	flags := c.Flags()
+	flags.StringP("wait", "w", "0", "wait this `DURATION` for a busy lock, or forever")
+	flags.BoolVarP(&o.noWait, "no-wait", "n", false, "the same as --wait 0")
+	flags.StringP("busy-exit-code", "E", "75", "exit with `N` if the lock is busy")
+	flags.Bool("keep", false, "keep the object after release, with a history and a fencing token")
+	flags.StringArrayVar(&o.labels, "label", nil, "show `KEY=VALUE` in status; may be repeated")
+}
+
+// lockOptions combines the flags with the settings.
+func (o *takingOptions) lockOptions(c *cobra.Command, cfg config.Config) (lockfile.Options, error) {
+	options := lockfile.Options{TTL: cfg.TTL, Wait: cfg.Wait, Keep: cfg.Keep, Labels: map[string]string{}}
+	if o.noWait {
+		if c.Flags().Changed("wait") && cfg.Wait > 0 {
+			return options, usage("-n contradicts --wait", "drop one of the two")
+		}
+		options.Wait = 0
+	}
+	for _, label := range o.labels {
+		name, value, ok := strings.Cut(label, "=")
+		if !ok || name == "" || !utf8.ValidString(label) {
+			return options, usage("a --label is not KEY=VALUE in UTF-8", "write it as in --label team=payments")
+		}
+		options.Labels[name] = value
+	}
+	return options, nil
+}
+
+// take calls attempt with options that report a wait and refuse to wait for an
+// ancestor, and turns a busy lock into the exit status that was asked for.
+func (a *app) take(ctx context.Context, lock *lockfile.Lock, options lockfile.Options, attempt func(context.Context, lockfile.Options) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	// With -E 0 a busy lock is silent, so that cron has nothing to mail.
+	waitLevel, busyLevel := slog.LevelInfo, slog.LevelError
+	if a.cfg.BusyExitCode == 0 {
+		waitLevel, busyLevel = slog.LevelDebug, slog.LevelDebug
+	}
+	show := a.waitLine(ctx, lock, options.Wait, waitLevel)
+	options.OnWait = func(status lockfile.Status) {
+		if err := refuseNested(status); err != nil {
+			cancel(err)
+			return
+		}
+		show(status)
+	}
+	err := attempt(ctx, options)
+
+	if skipped, ok := errors.AsType[*lockfile.SkippedError](err); ok {
+		a.log.Debug("nothing to do", "lock", lock.URL(), "reason", skipped.Reason)
+		return refuseNested(skipped.Status)
+	}
+	busy, ok := errors.AsType[*lockfile.BusyError](err)
+	if !ok {
+		return err
+	}
+	if err := refuseNested(busy.Status); err != nil {
+		return err
+	}
+	a.log.Log(ctx, busyLevel, busy.Error(), "exit_code", a.cfg.BusyExitCode)
+	return exitStatus(a.cfg.BusyExitCode)
+}
+
+// waitLine returns a function that shows a wait: as a live line on a terminal,
+// and elsewhere as one line of the log.
+func (a *app) waitLine(ctx context.Context, lock *lockfile.Lock, limit time.Duration, level slog.Level) func(lockfile.Status) {
+	began, logged := time.Now(), false
+	return func(status lockfile.Status) {
+		left := ""
+		if limit != lockfile.Forever {
+			left = " up to " + brief(limit-time.Since(began))
+		}
+		live := fmt.Sprintf("cloudlock: waiting%s: %s", left, status.State)
+		if h := status.Holder; h != nil {
+			live += fmt.Sprintf(" by %s@%s for %s, lease %s (%s)", h.User, h.Host, brief(time.Since(h.AcquiredAt)), brief(status.ExpiresIn), h.Command)
+		}
+		if !a.cfg.Log.Quiet && !a.cfg.Log.JSON && a.stderr.Live(live) || logged {
+			return
+		}
+		logged = true
+		a.log.Log(ctx, level, fmt.Sprintf("waiting%s for %s: %s", left, lock.URL(), status))
+	}
+}

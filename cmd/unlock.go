@@ -1,0 +1,59 @@
+package cmd
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+type unlockOptions struct {
+	id         idOptions
+	force, now bool
+}
+
+func newUnlockCommand(a *app) *cobra.Command {
+	var o unlockOptions
+	c := &cobra.Command{
+		Use:   "unlock (--id ID | --force)",
+		Short: "Take the lock away from its holder",
+		Long: `Revoke the lease. The holder meets that at its next renewal, stops its job and
+frees the lock; unlock returns then, or when the lease has run out. It acts only
+on the holder that it finds first, never on a successor.`,
+		Example: `  cloudlock unlock --lock gs://acme-locks/backup --force
+  cloudlock unlock --lock deploy --id 5f2c9e0b7a1d4c3e8b6a0f9d2e7c1b4a --now`,
+		Args: cobra.NoArgs,
+		RunE: func(c *cobra.Command, _ []string) error {
+			return a.withLock(c, func(ctx context.Context, lock *lockfile.Lock) error { return o.run(ctx, a, c, lock) })
+		},
+	}
+	o.id.addFlags(c, "act only if `ID` is the holder")
+	c.Flags().BoolVar(&o.force, "force", false, "act on whoever holds the lock")
+	c.Flags().BoolVar(&o.now, "now", false, "do not wait for the holder to stop, and risk two jobs at once")
+	return c
+}
+
+func (o *unlockOptions) run(ctx context.Context, a *app, c *cobra.Command, lock *lockfile.Lock) error {
+	id, err := o.id.read(c)
+	if err != nil {
+		return err
+	}
+	if id == "" && !o.force {
+		return usage("unlock needs --id or --force", "`cloudlock status` shows the holder's ID; --force acts on whoever it is")
+	}
+	found, err := lock.Unlock(ctx, lockfile.UnlockOptions{ID: id, Now: o.now, OnWait: a.waitLine(ctx, lock, lockfile.Forever, slog.LevelInfo)})
+	switch {
+	case err != nil:
+		return err
+	case found.State == lockfile.Free && found.AvailableIn == 0:
+		a.log.Info(lock.URL() + " was already free")
+	case o.now && hasLease(found):
+		a.log.Warn(fmt.Sprintf("freed %s without waiting, so a job that is still running under it may overlap the next one; it was %s", lock.URL(), found))
+	default:
+		a.log.Info(fmt.Sprintf("unlocked %s; it was %s", lock.URL(), found))
+	}
+	return nil
+}
