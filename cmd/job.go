@@ -57,7 +57,6 @@ func (j *job) runLocked(ctx context.Context, options lockfile.RunOptions) error 
 // supervise runs the process. Its error is nil only if the job succeeded.
 func (j *job) supervise(lease *lockfile.Lease) error {
 	j.stderr.EndLive()
-	j.supervisor.SetLeaseGrace(lease.Grace())
 	result, err := j.supervisor.Run(jobEnv(j.lock, lease), lease, lease.Lost())
 	if errors.Is(err, supervise.ErrTooLate) {
 		err = j.lost(err.Error())

@@ -110,7 +110,7 @@ func (r *run) start(env []string) error {
 	r.setTakeOver(r.deadline())
 	order := guard.Order{Kind: guard.Start, Deadline: r.takeOverAt, Spec: guard.Spec{
 		Path: r.path, Args: r.spec.Args, Env: env,
-		Grace: r.spec.Grace, LeaseGrace: r.spec.LeaseGrace, Timeout: r.spec.Timeout,
+		Grace: r.spec.Grace, LeaseGrace: r.lease.Grace(), Timeout: r.spec.Timeout,
 		LeaveChildren: r.spec.LeaveChildren, Foreground: r.control.startsInForeground(),
 	}}
 	if !r.guard.order(order) {
@@ -157,7 +157,7 @@ func (r *run) follow() {
 			r.extend()
 		case <-lost:
 			renewed, lost = nil, nil
-			r.setTakeOver(min(r.takeOverAt, boottime.After(boottime.Now(), r.spec.LeaseGrace)+guardLatitude))
+			r.setTakeOver(min(r.takeOverAt, boottime.After(boottime.Now(), r.lease.Grace())+guardLatitude))
 			r.guard.order(guard.Order{Kind: guard.Revoke})
 		case <-r.alarm.C:
 			if boottime.Now() >= r.takeOverAt {

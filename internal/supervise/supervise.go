@@ -33,9 +33,6 @@ type Spec struct {
 	// Grace is the time from TERM to KILL after the timeout, after a forwarded
 	// INT or TERM, and for leftovers.
 	Grace time.Duration
-	// LeaseGrace takes its place when the lease is lost or running out. TERM
-	// is sent this long before the deadline.
-	LeaseGrace time.Duration
 	// Timeout stops the job after this long, unless it is 0.
 	Timeout time.Duration
 	// LeaveChildren spares the job's descendants after a normal exit.
@@ -46,6 +43,9 @@ type Spec struct {
 type Lease interface {
 	// Remaining is the time until the job's whole tree must be dead.
 	Remaining() time.Duration
+	// Grace is the time from TERM to KILL when the lease is lost or running
+	// out. TERM is sent this long before the deadline.
+	Grace() time.Duration
 	// Renewed receives after each renewal.
 	Renewed() <-chan struct{}
 }

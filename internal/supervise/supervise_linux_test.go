@@ -22,12 +22,13 @@ const patience = 30 * time.Second
 
 type testLease struct {
 	deadline atomic.Int64
+	grace    time.Duration
 	renewed  chan struct{}
 	lost     chan struct{}
 }
 
-func newLease(d time.Duration) *testLease {
-	l := &testLease{renewed: make(chan struct{}), lost: make(chan struct{})}
+func newLease(d, grace time.Duration) *testLease {
+	l := &testLease{grace: grace, renewed: make(chan struct{}), lost: make(chan struct{})}
 	l.deadline.Store(int64(boottime.After(boottime.Now(), d)))
 	return l
 }
@@ -35,6 +36,7 @@ func newLease(d time.Duration) *testLease {
 func (l *testLease) Remaining() time.Duration {
 	return time.Duration(l.deadline.Load()) - boottime.Now()
 }
+func (l *testLease) Grace() time.Duration     { return l.grace }
 func (l *testLease) Renewed() <-chan struct{} { return l.renewed }
 
 func (l *testLease) renew(d time.Duration) {
@@ -109,13 +111,13 @@ func expect(t *testing.T, got Result, code int, why Reason) {
 
 func TestEndlessLeaseAndGraceDoNotOverflow(t *testing.T) {
 	const forever = time.Duration(1<<63 - 1)
-	s := prepare(t, "sleep 0.1; exit 42", Spec{Grace: forever, Timeout: forever, LeaseGrace: time.Second})
-	expect(t, begin(t, s, newLease(forever))(), 42, NotStopped)
+	s := prepare(t, "sleep 0.1; exit 42", Spec{Grace: forever, Timeout: forever})
+	expect(t, begin(t, s, newLease(forever, time.Second))(), 42, NotStopped)
 }
 
 func TestJobThatExitsCleanlyOnTheLeasesTermStillLostIt(t *testing.T) {
-	s := prepare(t, `trap 'exit 0' TERM; echo $$ >job; sleep 99 & wait`, Spec{LeaseGrace: time.Minute})
-	lease := newLease(time.Hour)
+	s := prepare(t, `trap 'exit 0' TERM; echo $$ >job; sleep 99 & wait`, Spec{})
+	lease := newLease(time.Hour, time.Minute)
 	wait := begin(t, s, lease)
 	awaitPID(t, "job")
 	lease.renew(time.Minute)
@@ -123,16 +125,16 @@ func TestJobThatExitsCleanlyOnTheLeasesTermStillLostIt(t *testing.T) {
 }
 
 func TestRenewalMovesTheDeadline(t *testing.T) {
-	s := prepare(t, `echo $$ >job; sleep 2.5`, Spec{LeaseGrace: time.Minute})
-	lease := newLease(time.Minute + 2*time.Second)
+	s := prepare(t, `echo $$ >job; sleep 2.5`, Spec{})
+	lease := newLease(time.Minute+2*time.Second, time.Minute)
 	wait := begin(t, s, lease)
 	lease.renew(time.Hour)
 	expect(t, wait(), 0, NotStopped)
 }
 
 func TestRenewalDoesNotCallOffAKill(t *testing.T) {
-	s := prepare(t, `trap 'echo $$ >asked' TERM; echo $$ >job; while :; do sleep 0.05; done 2>&-`, Spec{LeaseGrace: 3 * time.Second})
-	lease := newLease(time.Hour)
+	s := prepare(t, `trap 'echo $$ >asked' TERM; echo $$ >job; while :; do sleep 0.05; done 2>&-`, Spec{})
+	lease := newLease(time.Hour, 3*time.Second)
 	wait := begin(t, s, lease)
 	awaitPID(t, "job")
 	lease.renew(3 * time.Second)
@@ -144,7 +146,7 @@ func TestRenewalDoesNotCallOffAKill(t *testing.T) {
 func TestStatusOfAnEndedJobSurvivesTheLossOfTheLease(t *testing.T) {
 	s := prepare(t, `sh -c 'trap "echo $$ >asked" TERM; echo $$ >child; while :; do sleep 0.05; done' 2>&- &
 		until [ -s child ]; do sleep 0.01; done; exit 3`, Spec{Grace: time.Hour})
-	lease := newLease(time.Hour)
+	lease := newLease(time.Hour, 0)
 	wait := begin(t, s, lease)
 	child := awaitPID(t, "asked")
 	close(lease.lost)
@@ -155,15 +157,15 @@ func TestStatusOfAnEndedJobSurvivesTheLossOfTheLease(t *testing.T) {
 }
 
 func TestJobDoesNotStartWithoutTimeToRun(t *testing.T) {
-	lost := newLease(time.Hour)
+	lost := newLease(time.Hour, 0)
 	close(lost.lost)
 	for name, lease := range map[string]*testLease{
-		"past the deadline": newLease(-time.Second),
-		"within the grace":  newLease(time.Minute),
+		"past the deadline": newLease(-time.Second, 0),
+		"within the grace":  newLease(time.Minute, 2*time.Minute),
 		"lost":              lost,
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := prepare(t, ": >ran", Spec{LeaseGrace: 2 * time.Minute})
+			s := prepare(t, ": >ran", Spec{})
 			if _, err := s.Run(nil, lease, lease.lost); !errors.Is(err, ErrTooLate) {
 				t.Errorf("got %v, want ErrTooLate", err)
 			}
@@ -178,7 +180,7 @@ func TestSignalBeforeTheStartCancelsTheJob(t *testing.T) {
 	s := prepare(t, ": >ran", Spec{})
 	_ = syscall.Kill(os.Getpid(), syscall.SIGTERM)
 	eventually(t, "the cancellation", func() bool { return s.Context().Err() != nil })
-	_, err := s.Run(nil, newLease(time.Hour), nil)
+	_, err := s.Run(nil, newLease(time.Hour, 0), nil)
 	if cause, ok := errors.AsType[*SignalError](err); !ok || cause.Signal != syscall.SIGTERM {
 		t.Errorf("got %v, want a SignalError for TERM", err)
 	}
@@ -189,7 +191,7 @@ func TestSignalBeforeTheStartCancelsTheJob(t *testing.T) {
 
 func TestSignalAfterTheJobInterrupts(t *testing.T) {
 	s := prepare(t, "true", Spec{})
-	expect(t, begin(t, s, newLease(time.Hour))(), 0, NotStopped)
+	expect(t, begin(t, s, newLease(time.Hour, 0))(), 0, NotStopped)
 	_ = syscall.Kill(os.Getpid(), syscall.SIGTERM)
 	eventually(t, "the interruption", func() bool { return len(s.Interrupted()) == 1 })
 	if err := s.Context().Err(); err != nil {
@@ -203,7 +205,7 @@ func TestGuardThatFailsBeforeTheJobIsReplaced(t *testing.T) {
 			s := prepare(t, "exit 7", Spec{})
 			_ = syscall.Kill(s.guard.pid, sig)
 			<-s.guard.reaped
-			expect(t, begin(t, s, newLease(time.Hour))(), 7, NotStopped)
+			expect(t, begin(t, s, newLease(time.Hour, 0))(), 7, NotStopped)
 		})
 	}
 }
@@ -223,7 +225,7 @@ func TestWrapperSparesItsOtherChildrenWhenTheGuardDies(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := prepare(t, `setsid sh -c 'echo $$ >child; exec sleep 99' & wait`, Spec{})
-	wait := begin(t, s, newLease(time.Hour))
+	wait := begin(t, s, newLease(time.Hour, 0))
 	child := awaitPID(t, "child")
 	if err := helper.Start(); err != nil {
 		t.Fatal(err)
