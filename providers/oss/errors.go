@@ -22,8 +22,11 @@ func permission(op httpx.Op) string {
 func (s *store) explain(op httpx.Op, r *httpx.Reply) error {
 	url := s.Traits().URL
 	switch r.Code() {
-	case "PositionNotEqualToLength", "ObjectNotAppendable":
+	case "PositionNotEqualToLength":
 		return r.Conflict()
+	case "ObjectNotAppendable":
+		return r.Fail(lockfile.Conflict, "something that cannot be appended to has the name",
+			"on a versioned bucket this may be a delete marker: remove it and use --keep, or use a bucket without versioning")
 	case "NoSuchKey":
 		if op == httpx.Replace {
 			return r.Conflict()

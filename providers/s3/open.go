@@ -56,6 +56,7 @@ func Open(ctx context.Context, cfg Config) (lockfile.Store, error) {
 		}
 		transport = httpx.NewTransport(target, customRoots(shared))
 		o.HTTPClient = transport.StoreClient()
+		o.HTTPSignerV4 = datedSigner{o.HTTPSignerV4}
 		o.RetryMaxAttempts = 0
 		o.DisableClockSkewCorrection = true
 		o.DisableS3ExpressSessionAuth = new(true) // a session is a request of its own

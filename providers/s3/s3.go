@@ -78,12 +78,11 @@ func (s *store) write(ctx context.Context, op httpx.Op, body []byte, in *s3.PutO
 
 func (s *store) Delete(ctx context.Context, key string, version lockfile.Version, signedAt time.Time) error {
 	in := &s3.DeleteObjectInput{Bucket: &s.bucket, Key: &key}
-	backdate := func(*s3.Options) {}
 	switch {
 	case s.traits.Delete != lockfile.DeleteIfVersion:
 		// No If-Match: stores that do not ignore it may refuse it outright.
 		if !signedAt.IsZero() {
-			backdate = func(o *s3.Options) { o.HTTPSignerV4 = signerAt{o.HTTPSignerV4, signedAt} }
+			ctx = context.WithValue(ctx, signedAtKey{}, signedAt)
 		}
 	case isETag(version):
 		in.IfMatch = new(string(version))
@@ -91,7 +90,7 @@ func (s *store) Delete(ctx context.Context, key string, version lockfile.Version
 		return httpx.BadVersion()
 	}
 	r, err := s.service.Do(ctx, httpx.Delete, func(ctx context.Context, c aws.Credentials) error {
-		_, err := s.client.DeleteObject(ctx, in, signedBy(c), backdate)
+		_, err := s.client.DeleteObject(ctx, in, signedBy(c))
 		return err
 	})
 	if err == nil && len(r.Body) > 0 {
@@ -100,14 +99,17 @@ func (s *store) Delete(ctx context.Context, key string, version lockfile.Version
 	return err
 }
 
-// signerAt signs as of a fixed time.
-type signerAt struct {
-	next s3.HTTPSignerV4
-	at   time.Time
-}
+// A datedSigner signs as of the time in the request's context, if there is one.
+// The SDK binds its signer when the client is made, and ignores a call's own.
+type datedSigner struct{ next s3.HTTPSignerV4 }
 
-func (s signerAt) SignHTTP(ctx context.Context, c aws.Credentials, r *http.Request, payloadHash, service, region string, _ time.Time, options ...func(*v4.SignerOptions)) error {
-	return s.next.SignHTTP(ctx, c, r, payloadHash, service, region, s.at.UTC(), options...)
+type signedAtKey struct{}
+
+func (s datedSigner) SignHTTP(ctx context.Context, c aws.Credentials, r *http.Request, payloadHash, service, region string, at time.Time, options ...func(*v4.SignerOptions)) error {
+	if fixed, ok := ctx.Value(signedAtKey{}).(time.Time); ok {
+		at = fixed.UTC()
+	}
+	return s.next.SignHTTP(ctx, c, r, payloadHash, service, region, at, options...)
 }
 
 func (s *store) List(ctx context.Context, prefix string) iter.Seq2[lockfile.Entry, error] {

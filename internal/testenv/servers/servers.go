@@ -1,0 +1,97 @@
+// Package servers pins the storage servers that the tests run against, and
+// installs them.
+package servers
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// A Server is one version of one program.
+type Server struct {
+	Name, Version string
+	// goPackage is the package to build; without one, Name is an npm package.
+	goPackage string
+	// entry is the file to run, inside the installation.
+	entry string
+}
+
+// The pinned servers.
+var (
+	FakeGCS   = Server{"fake-gcs-server", "1.56.1", "github.com/fsouza/fake-gcs-server", "fake-gcs-server"}
+	Versitygw = Server{"versitygw", "1.8.0", "github.com/versity/versitygw/cmd/versitygw", "versitygw"}
+	Azurite   = Server{"azurite", "3.37.0", "", "node_modules/azurite/dist/src/blob/main.js"}
+)
+
+func (s Server) dir() (string, error) {
+	root := os.Getenv("CLOUDLOCK_TEST_SERVERS")
+	if root == "" {
+		cache, err := os.UserCacheDir()
+		if err != nil {
+			return "", fmt.Errorf("%w: set CLOUDLOCK_TEST_SERVERS", err)
+		}
+		root = filepath.Join(cache, "cloudlock-test")
+	}
+	return filepath.Abs(filepath.Join(root, s.Name+"-"+s.Version))
+}
+
+// Command returns the words that start the server, or why it cannot be started.
+func (s Server) Command() ([]string, error) {
+	dir, err := s.dir()
+	if err != nil {
+		return nil, err
+	}
+	entry := filepath.Join(dir, s.entry)
+	if _, err := os.Stat(entry); err != nil {
+		return nil, fmt.Errorf("%s %s is not installed: go run ./internal/testenv/install", s.Name, s.Version)
+	}
+	if s.goPackage != "" {
+		return []string{entry}, nil
+	}
+	node, err := exec.LookPath("node")
+	if err != nil {
+		return nil, fmt.Errorf("%s needs Node: %w", s.Name, err)
+	}
+	return []string{node, entry}, nil
+}
+
+// Install fetches the server unless it is there. An installation appears by a
+// rename, so one that is interrupted or run twice at once does no harm.
+func (s Server) Install() error {
+	dir, err := s.dir()
+	if err != nil {
+		return err
+	}
+	installed := func() bool {
+		_, err := os.Stat(filepath.Join(dir, s.entry))
+		return err == nil
+	}
+	if installed() {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(dir), 0o777); err != nil {
+		return err
+	}
+	draft, err := os.MkdirTemp(filepath.Dir(dir), "."+s.Name)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(draft) }()
+
+	fmt.Fprintf(os.Stderr, "installing %s %s in %s\n", s.Name, s.Version, dir)
+	cmd := exec.Command("npm", "install", "--prefix", draft, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error", s.Name+"@"+s.Version)
+	if s.goPackage != "" {
+		cmd = exec.Command("go", "install", s.goPackage+"@v"+s.Version)
+		cmd.Env = append(os.Environ(), "GOBIN="+draft, "CGO_ENABLED=0")
+	}
+	cmd.Dir, cmd.Stdout, cmd.Stderr = draft, os.Stderr, os.Stderr
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("installing %s: %w", s.Name, err)
+	}
+	if err := os.Rename(draft, dir); err != nil && !installed() {
+		return fmt.Errorf("%w: remove %s and try again", err, dir)
+	}
+	return nil
+}

@@ -1,0 +1,43 @@
+// Package stores tests the providers against servers on loopback: in this
+// process, and through the real binary.
+package stores
+
+import (
+	"os"
+	"testing"
+
+	"github.com/cloudlock-cli/cloudlock/internal/testenv"
+	"github.com/cloudlock-cli/cloudlock/lockfile/storetest"
+)
+
+func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
+
+var (
+	// clouds has one kind for each SDK.
+	clouds   = []testenv.Kind{testenv.GCS, testenv.Azure, testenv.OSS, testenv.S3}
+	allKinds = append([]testenv.Kind{testenv.AWS}, testenv.Kinds...)
+)
+
+// each runs test in parallel on a new bucket of each kind.
+func each(t *testing.T, kinds []testenv.Kind, test func(*testing.T, *testenv.Bucket)) {
+	t.Parallel()
+	for _, kind := range kinds {
+		t.Run(string(kind), func(t *testing.T) {
+			t.Parallel()
+			test(t, testenv.NewBucket(t, kind))
+		})
+	}
+}
+
+func TestConformance(t *testing.T) {
+	each(t, allKinds, func(t *testing.T, b *testenv.Bucket) {
+		storetest.Run(t, b.Store(t), storetest.Quirks{IgnoresDeleteVersion: b.Kind == testenv.GCS})
+	})
+}
+
+func TestConformanceOnVersionedOSS(t *testing.T) {
+	t.Parallel()
+	b := testenv.NewBucket(t, testenv.OSS)
+	b.EnableVersioning()
+	storetest.Run(t, b.Store(t), storetest.Quirks{})
+}
