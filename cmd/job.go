@@ -106,6 +106,11 @@ func (j *job) explain(err error) error {
 	if !ok || j.ended.Load() == nil || !j.started {
 		return err
 	}
+	if verdict := *j.ended.Load(); !is[*lockfile.LostError](verdict) {
+		// The guard saw the job end within the lease, so its status stands.
+		j.log.Warn(fmt.Sprintf("the job was not stopped for it, but the lock %s was lost: %s", j.lock.URL(), lost.Reason))
+		return verdict
+	}
 	j.log.Error(fmt.Sprintf("lost the lock %s and stopped the job: %s", j.lock.URL(), lost.Reason), "exit_code", exitLost)
 	return exitStatus(exitLost)
 }
