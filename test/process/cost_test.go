@@ -1,0 +1,100 @@
+//go:build linux
+
+package process
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/internal/guard"
+	"github.com/cloudlock-cli/cloudlock/internal/supervise"
+	"github.com/cloudlock-cli/cloudlock/internal/testenv"
+)
+
+// The trace has a line for each package that was initialised ahead of the guard.
+// Some of the SDKs' always are, having next to no imports and next to no cost.
+func TestGuardTakesOverBeforeTheSDKsStartUp(t *testing.T) {
+	s := newScene(t)
+	c := s.command(testenv.Binary(t))
+	c.Args = []string{guard.Name, "no such protocol"}
+	c.Env = append(c.Env, "GODEBUG=inittrace=1")
+	trace := c.start().expect(2, "init os @").messages()
+	for _, late := range []string{"unicode", "reflect", "net", "cloud.google.com/go/storage"} {
+		if strings.Contains(trace, "init "+late+" @") {
+			t.Errorf("%s is initialised ahead of the guard; see the guard's package comment", late)
+		}
+	}
+}
+
+type endlessLease struct{}
+
+func (endlessLease) Remaining() time.Duration { return time.Hour }
+func (endlessLease) Grace() time.Duration     { return time.Second }
+func (endlessLease) Renewed() <-chan struct{} { return nil }
+
+// BenchmarkGuard runs true with and without a guard. The guard starts up while
+// the store is answering, so "overlapped" leaves that part out and "serial"
+// counts it, as for a store that takes no time.
+func BenchmarkGuard(b *testing.B) {
+	b.Run("none", func(b *testing.B) {
+		for b.Loop() {
+			if err := exec.Command("true").Run(); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+	for name, storeLatency := range map[string]time.Duration{"overlapped": 10 * time.Millisecond, "serial": 0} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				supervisor, err := supervise.Prepare(supervise.Spec{Args: []string{"true"}})
+				if err != nil {
+					b.Fatal(err)
+				}
+				if storeLatency > 0 {
+					b.StopTimer()
+					time.Sleep(storeLatency)
+					b.StartTimer()
+				}
+				if result, err := supervisor.Run(os.Environ(), endlessLease{}, nil); err != nil || result.ExitCode != 0 {
+					b.Fatal(result, err)
+				}
+				supervisor.Close()
+			}
+		})
+	}
+}
+
+// BenchmarkIdleHolder watches a holder with the default lease, for one renewal
+// period an iteration.
+func BenchmarkIdleHolder(b *testing.B) {
+	s := sceneWith(b, testenv.NewBucket(b, testenv.Local))
+	holder := s.run("-c", "echo $$ >job; exec sleep 99999")
+	run := s.awaitJob()
+	time.Sleep(time.Second) // past the start-up
+	before := cpuTime(run.wrapper) + cpuTime(run.guard)
+	for b.Loop() {
+		time.Sleep(20 * time.Second)
+	}
+	used := cpuTime(run.wrapper) + cpuTime(run.guard) - before
+	b.ReportMetric(100*used.Seconds()/b.Elapsed().Seconds(), "%core")
+	private, _ := strconv.ParseFloat(strings.TrimSuffix(status(run.guard, "RssAnon"), " kB"), 64)
+	b.ReportMetric(private, "guard-private-KiB")
+	s.expectCleanTerm(holder)
+}
+
+// cpuTime sums the scheduler's exact count over a process's threads.
+func cpuTime(pid int) (total time.Duration) {
+	files, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/task/*/schedstat")
+	for _, file := range files {
+		text, _ := os.ReadFile(file)
+		first, _, _ := strings.Cut(string(text), " ")
+		ns, _ := strconv.ParseInt(first, 10, 64)
+		total += time.Duration(ns)
+	}
+	return total
+}

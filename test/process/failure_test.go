@@ -1,0 +1,115 @@
+//go:build linux
+
+package process
+
+import (
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+func TestJobDiesWithItsWrapper(t *testing.T) {
+	t.Parallel()
+	for name, sign := range map[string]int{"alone": 1, "with its process group": -1} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			holder := s.run(shortLease, "--grace=1h", "-c", stubbornJob)
+			s.awaitStubbornJob()
+			next := s.successor().awaitWaiting()
+			s.kill(sign*holder.pid(), syscall.SIGKILL)
+			next.expect(0)
+		})
+	}
+}
+
+func TestJobOfAKilledWrapperGetsTermAtOnce(t *testing.T) {
+	s := newScene(t)
+	holder := s.run("--ttl=1h", "-c", `trap 'echo TERM >got; exit' TERM; `+idleJob)
+	s.awaitJob()
+	holder.signal(syscall.SIGKILL)
+	s.expectFile("got", "TERM")
+}
+
+func TestJobDiesWhileItsWrapperIsStopped(t *testing.T) {
+	s := newScene(t)
+	holder := s.run(shortLease, "-c", stubbornJob)
+	s.awaitStubbornJob()
+	holder.signal(syscall.SIGSTOP)
+	s.successor().expect(0)
+	holder.signal(syscall.SIGCONT)
+	holder.expect(exitLost, "lost")
+}
+
+func TestJobThatEndsWhileItsWrapperIsStoppedKeepsItsStatus(t *testing.T) {
+	s := newScene(t)
+	holder := s.run(shortLease, "-c", holdAlive+idleJob+"; exit 42")
+	s.awaitJob()
+	holder.signal(syscall.SIGSTOP)
+	s.write("finish", "")
+	s.successor().expect(0)
+	holder.signal(syscall.SIGCONT)
+	holder.expect(42)
+}
+
+func TestWrapperKillsTheJobWhenTheGuardFails(t *testing.T) {
+	t.Parallel()
+	for _, sig := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP} {
+		t.Run(unix.SignalName(sig), func(t *testing.T) {
+			s := newScene(t)
+			holder := s.run("--ttl=1h", "-c", stubbornJob)
+			run := s.awaitStubbornJob()
+			next := s.successor().awaitWaiting()
+			s.kill(run.guard, sig)
+			holder.expect(exitLost, "guard")
+			next.expect(0)
+		})
+	}
+}
+
+func TestFirstProcessDiesWithWrapperAndGuard(t *testing.T) {
+	s := newScene(t)
+	holder := s.run("-c", holdAlive+"echo $$ >job; exec sleep 999")
+	run := s.awaitJob()
+	holder.signal(syscall.SIGSTOP)
+	s.eventually("the wrapper to stop", func() bool { return stopped(run.wrapper) })
+	s.kill(run.guard, syscall.SIGKILL)
+	holder.signal(syscall.SIGKILL)
+	s.awaitTreeDead()
+}
+
+func TestInheritedChildSurvivesTheGuard(t *testing.T) {
+	s := newScene(t)
+	s.write("job.sh", stubbornJob)
+	holder := s.shell(`setsid sh -c 'echo $$ >bystander; ` + untilFinish + `; echo alive >spared' &
+		until [ -s bystander ]; do sleep 0.01; done; exec cloudlock run ./job.sh`)
+	s.kill(s.awaitStubbornJob().guard, syscall.SIGKILL)
+	holder.expect(exitLost)
+	s.expectTreeDead()
+	s.write("finish", "")
+	s.expectFile("spared", "alive")
+}
+
+func TestJobStopsWhenTheObjectIsTamperedWith(t *testing.T) {
+	t.Parallel()
+	t.Run("deleted", func(t *testing.T) {
+		s := newScene(t)
+		holder := s.run(shortLease, "-c", stubbornJob)
+		s.awaitStubbornJob()
+		s.bucket.Remove(s.t, lockName)
+		holder.expect(exitLost, "deleted")
+		s.expectTreeDead()
+		s.expectReleased()
+	})
+	t.Run("replaced", func(t *testing.T) {
+		s := newScene(t)
+		holder := s.run(shortLease, "-c", stubbornJob)
+		s.awaitStubbornJob()
+		s.bucket.Put(s.t, lockName, []byte("mine"))
+		holder.expect(exitLost, "replaced")
+		s.expectTreeDead()
+		if body, _ := s.bucket.Read(s.t, lockName); string(body) != "mine" {
+			t.Errorf("the object now holds %q", body)
+		}
+	})
+}

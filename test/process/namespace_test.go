@@ -1,0 +1,113 @@
+//go:build linux
+
+package process
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+const ownProc = "mount -t proc proc /proc"
+
+// procs are the states that /proc may be in, with the command that makes each.
+var procs = map[string]string{
+	"own proc":   ownProc,
+	"outer proc": ":",
+	"no proc":    "mount -t tmpfs none /proc",
+}
+
+// container starts a script as PID 1 of a new PID namespace, after setup.
+func (s *scene) container(setup, script string) *command {
+	s.t.Helper()
+	isolated := func(script string) *command {
+		c := s.command("sh", "-c", script)
+		c.SysProcAttr.Cloneflags, c.SysProcAttr.Unshareflags = syscall.CLONE_NEWPID, syscall.CLONE_NEWNS
+		if uid := os.Getuid(); uid != 0 {
+			c.SysProcAttr.Cloneflags |= syscall.CLONE_NEWUSER
+			c.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: uid, Size: 1}}
+			c.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}}
+		}
+		return c
+	}
+	trial := isolated(setup)
+	if err := trial.tryStart(); err != nil || trial.wait() != 0 {
+		s.t.Skipf("this user may not make a PID namespace: %v %s", err, trial.messages())
+	}
+	return isolated(setup + "; " + script).start()
+}
+
+// childrenOf lists a process's children, zombies too, by their PIDs out here.
+func childrenOf(pid int) (children []int) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if child, err := strconv.Atoi(entry.Name()); err == nil && parent(child) == pid {
+			children = append(children, child)
+		}
+	}
+	return children
+}
+
+func (s *scene) find(name string) int {
+	s.t.Helper()
+	for _, pid := range s.processes() {
+		if status(pid, "Name") == name {
+			return pid
+		}
+	}
+	s.t.Fatalf("no process is named %s", name)
+	return 0
+}
+
+func TestAsInitOrphansAreReapedAndTermWorks(t *testing.T) {
+	s := newScene(t)
+	s.write("job.sh", `for i in $(seq 100); do (true &); done; trap 'exit 42' TERM; echo >orphaned; `+untilFinish)
+	// Children that precede the exec fall to the wrapper and not to the guard.
+	init := s.container(ownProc, `for i in $(seq 20); do (sleep 0.5 &); done; exec cloudlock run ./job.sh`)
+	s.await("orphaned")
+	guard := s.find("lock-guard")
+	s.eventually("every orphan to be reaped", func() bool {
+		return len(childrenOf(init.pid())) == 1 && len(childrenOf(guard)) == 1
+	})
+	init.signal(syscall.SIGTERM)
+	init.expect(42)
+	s.expectReleased()
+}
+
+func TestAsInitIntEndsWithItsStatus(t *testing.T) {
+	s := newScene(t)
+	init := s.container(ownProc, `exec cloudlock run -c 'kill -INT $$'`)
+	init.expect(130)
+	s.expectReleased()
+}
+
+func TestAsInitTermEndsAWait(t *testing.T) {
+	s := newScene(t)
+	holder := s.run("-c", idleJob)
+	s.t.Cleanup(func() { s.write("finish", ""); holder.wait() })
+	s.awaitJob()
+	init := s.container(ownProc, "exec cloudlock run --wait=forever true").awaitWaiting()
+	init.signal(syscall.SIGTERM)
+	init.expect(143)
+}
+
+// A shell stays PID 1, since the end of that process would kill everything.
+func TestTreeDiesWhateverProcShows(t *testing.T) {
+	t.Parallel()
+	for name, setup := range procs {
+		for victim, want := range map[string]string{"job": "137", "guard": "76"} {
+			t.Run(name+", "+victim+" killed", func(t *testing.T) {
+				s := newScene(t)
+				s.write("job.sh", holdAlive+escapee+`until [ -s escapee ]; do sleep 0.01; done; job=$$ guard=$PPID; kill -KILL $`+victim+"; sleep 999")
+				c := s.container(setup, `cloudlock run --grace=200ms ./job.sh; echo $? >status; flock --nonblock alive true`).expect(0)
+				s.expectFile("status", want)
+				s.expectReleased()
+				if victim == "job" && !strings.Contains(c.messages(), "("+s.await("escapee")+")") {
+					t.Error("the warning does not name the leftover by its PID in the namespace")
+				}
+			})
+		}
+	}
+}
