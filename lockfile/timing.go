@@ -55,9 +55,12 @@ type machine struct {
 	wall func() time.Time
 	// random is in [0, 1).
 	random func() float64
+	// tick is the longest sleep. Go's timers stand still during suspend, so a
+	// sleeper looks at the clock again this often.
+	tick time.Duration
 }
 
-var thisMachine = machine{now: boottime.Now, wall: time.Now, random: rand.Float64}
+var thisMachine = machine{now: boottime.Now, wall: time.Now, random: rand.Float64, tick: time.Second}
 
 // after returns the instant d from now.
 func (m machine) after(d time.Duration) time.Duration {
@@ -77,15 +80,14 @@ func (m machine) backoff(n int, limit time.Duration) time.Duration {
 	return m.jitter(min(50*time.Millisecond<<min(n, 10), limit), 0.3)
 }
 
-// sleepUntil waits for an instant of m.now. Go's timers stand still during
-// suspend, so it looks at the clock again every so often.
+// sleepUntil waits for an instant of m.now.
 func (m machine) sleepUntil(ctx context.Context, when time.Duration) error {
 	for ctx.Err() == nil {
 		left := when - m.now()
 		if left <= 0 {
 			return nil
 		}
-		timer := time.NewTimer(min(left, 2*time.Second))
+		timer := time.NewTimer(min(left, m.tick))
 		select {
 		case <-timer.C:
 		case <-ctx.Done():

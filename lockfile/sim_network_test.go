@@ -1,0 +1,200 @@
+package lockfile_test
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+// A host has clocks that are offset, and drift.
+type host struct {
+	*world
+	number     uint64
+	rate       float64
+	wallOffset time.Duration
+}
+
+// A process is one invocation on a host. It can be paused, cut off and killed.
+type process struct {
+	*host
+	ctx  context.Context
+	kill context.CancelFunc
+	lock *lockfile.Lock
+	// forced marks an operation that waives exclusion, and destroying one that
+	// may delete a kept lock.
+	forced, destroying bool
+
+	// The world's mutex guards these.
+	pausedUntil, cutOffUntil time.Time
+}
+
+func (h *host) spawn() *process {
+	p := &process{host: h}
+	p.ctx, p.kill = context.WithCancel(context.Background())
+	jitter := func() float64 { return h.dice(h.number<<8 | 3).Float64() }
+	var err error
+	if p.lock, err = lockfile.New(p.store(), simKey, lockfile.WithSimulatedHost(p.now, p.wall, jitter)); err != nil {
+		panic(err)
+	}
+	return p
+}
+
+// resume returns once the process is not paused. Its goroutines wake one by one.
+func (p *process) resume() {
+	for {
+		p.mu.Lock()
+		left := time.Until(p.pausedUntil)
+		p.mu.Unlock()
+		if left <= 0 {
+			return
+		}
+		time.Sleep(left + between(p.dice(4), 1, time.Millisecond))
+	}
+}
+
+func (p *process) now() time.Duration {
+	p.resume()
+	return time.Duration(float64(time.Since(p.began))*p.rate) + time.Duration(p.number)*time.Hour
+}
+
+// wall is kept by NTP at a fixed offset.
+func (p *process) wall() time.Time { return time.Now().Add(p.wallOffset) }
+
+func between(r *rand.Rand, low, high time.Duration) time.Duration {
+	return low + time.Duration(r.Int64N(int64(high-low)+1))
+}
+
+// delay is how long something goes wrong for: mostly about a lease, and
+// sometimes about the life of a signature.
+func (w *world) delay(r *rand.Rand) time.Duration {
+	switch n := r.IntN(100); {
+	case n < w.longDelays:
+		return between(r, signatureLife/2, signatureLife+4*w.ttl)
+	case n < 50:
+		return between(r, time.Millisecond, w.ttl)
+	default:
+		return between(r, w.ttl/2, 3*w.ttl)
+	}
+}
+
+// mishap may pause, cut off or kill the process at this point.
+func (p *process) mishap(r *rand.Rand) {
+	if p.unlucky(r) {
+		p.mu.Lock()
+		switch n := r.IntN(10); {
+		case n < 2:
+			p.kill()
+		case n < 7 && p.pauses:
+			p.pausedUntil = time.Now().Add(p.delay(r))
+		default:
+			p.cutOffUntil = time.Now().Add(p.delay(r))
+		}
+		p.mu.Unlock()
+	}
+	p.resume()
+}
+
+type request[T any] struct {
+	// leaving, if set, is called as the request leaves the process.
+	leaving    func()
+	apply      func() (T, error)
+	repeatable bool
+}
+
+// A passage is what the network does to one request.
+type passage struct {
+	out, back, again time.Duration
+	lost, unanswered bool
+	// failure replaces the answer, or the request itself if that is lost.
+	failure error
+}
+
+func (p *process) passage(r *rand.Rand) passage {
+	way := passage{out: between(r, time.Millisecond, 20*time.Millisecond), back: between(r, time.Millisecond, 20*time.Millisecond)}
+	for i := 0; i < 2 && p.unlucky(r) || i == 1 && r.IntN(4) == 0; i++ {
+		switch r.IntN(9) {
+		case 0:
+			way.lost, way.unanswered = true, true
+		case 1:
+			way.lost, way.failure = true, fault([]lockfile.Fault{lockfile.Throttled, lockfile.Unreachable, lockfile.Unknown}[r.IntN(3)])
+		case 2:
+			way.unanswered = true
+		case 3:
+			way.failure = fault(lockfile.Unknown)
+		case 4:
+			way.out = p.delay(r)
+		case 5:
+			way.out, way.failure = p.delay(r), fault(lockfile.Unknown) // a proxy gives up, and the request goes on
+		case 6:
+			way.back = p.delay(r)
+		case 7:
+			way.again = p.delay(r)
+		case 8:
+			way.again = between(r, 1, way.back) // the answer to the copy comes first
+		}
+	}
+	if way.failure != nil && lockfile.FaultOf(way.failure) != lockfile.Unknown {
+		way.lost = true
+	}
+	return way
+}
+
+// send carries a request to the store and its answer back, or fails to.
+func send[T any](ctx context.Context, p *process, req request[T]) (none T, _ error) {
+	r := p.dice(p.number<<8 | 5)
+	p.mishap(r)
+	if p.ctx.Err() != nil {
+		return none, fault(lockfile.Unusable)
+	}
+	if req.leaving != nil {
+		req.leaving()
+	}
+	way := p.passage(r)
+	p.mu.Lock()
+	if time.Now().Before(p.cutOffUntil) && p.faulty() {
+		way = passage{lost: true, unanswered: true}
+	}
+	p.mu.Unlock()
+
+	type answer struct {
+		value T
+		err   error
+	}
+	answers := make(chan answer, 3)
+	deliver := func(out, back time.Duration) {
+		p.inFlight.Go(func() {
+			time.Sleep(out)
+			p.mu.Lock()
+			value, err := req.apply()
+			p.mu.Unlock()
+			if !way.unanswered && way.failure == nil {
+				time.Sleep(back)
+				answers <- answer{value, err}
+			}
+		})
+	}
+	if !way.lost {
+		deliver(way.out, way.back)
+		if req.repeatable && way.again > 0 {
+			deliver(way.out+way.again, 1)
+		}
+	}
+	if way.failure != nil {
+		time.AfterFunc(between(r, time.Millisecond, 50*time.Millisecond), func() { answers <- answer{err: way.failure} })
+	}
+
+	var got answer
+	if ctx.Err() != nil {
+		got.err = fault(lockfile.Unknown)
+	} else {
+		select {
+		case got = <-answers:
+		case <-ctx.Done():
+			got.err = fault(lockfile.Unknown)
+		}
+	}
+	p.mishap(r)
+	return got.value, got.err
+}
