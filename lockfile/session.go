@@ -1,6 +1,7 @@
 package lockfile
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -90,6 +91,8 @@ func (s *session) current(ctx context.Context) (view, error) {
 		return view{}, s.noClock()
 	case err != nil:
 		s.seen = absentView(s.URL(), object)
+	case object.Body != nil && bytes.Equal(object.Body, s.seen.object.Body):
+		s.seen.object = object // as it mostly is for a waiter
 	default:
 		s.seen = newView(s.URL(), object)
 	}

@@ -41,6 +41,8 @@ type world struct {
 	waivedUntil time.Time
 	revokedAt   map[string]time.Time
 	fence       uint64
+	// succeeded holds the periods whose success the store has recorded.
+	succeeded map[string]bool
 
 	acquisitions int
 	history      []string
@@ -57,7 +59,7 @@ type tenure struct {
 func newWorld(seed uint64) *world {
 	return &world{
 		seed: seed, began: time.Now(), traits: simTraits[seed%uint64(len(simTraits))],
-		blobs: map[string]*blob{}, waived: map[string]bool{}, revokedAt: map[string]time.Time{},
+		blobs: map[string]*blob{}, waived: map[string]bool{}, revokedAt: map[string]time.Time{}, succeeded: map[string]bool{},
 	}
 }
 
@@ -129,6 +131,9 @@ func (w *world) change(by *process, key string, next *blob) {
 			w.violate("a kept lock was deleted")
 		}
 		w.fence = 0
+	}
+	if period := next.field("succeeded"); period != "" {
+		w.succeeded[period] = true
 	}
 	if id := next.field("id"); next.field("state") == "revoked" {
 		if w.revokedAt[id].IsZero() {

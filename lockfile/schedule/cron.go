@@ -115,6 +115,9 @@ func (c *cronSchedule) next(t time.Time) time.Time {
 	// Starts are whole seconds, and from is the first that is still a candidate.
 	for from := t.Truncate(time.Second).Add(time.Second).In(c.zone); ; {
 		began, ends := from.ZoneBounds()
+		if !ends.IsZero() && !ends.After(from) {
+			ends = ends.Add(24 * time.Hour) // Go ends a leap year's last stretch a day early
+		}
 		offset := offsetAt(from)
 		reading := c.firstMatch(from.Add(offset))
 		at := reading.Add(-offset).In(c.zone)

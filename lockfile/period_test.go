@@ -1,0 +1,273 @@
+package lockfile_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+	"github.com/cloudlock-cli/cloudlock/lockfile/schedule"
+)
+
+var (
+	everyMinute, _ = schedule.Every(time.Minute)
+	everyHour, _   = schedule.Every(time.Hour)
+
+	hourly   = lockfile.RunOptions{Schedule: everyHour}
+	retrying = lockfile.RunOptions{Schedule: everyHour, RetryFailed: true}
+	once     = lockfile.RunOptions{Once: "v7"}
+)
+
+// attempt says what becomes of one caller.
+func (b *bench) attempt(options lockfile.RunOptions) string {
+	ran := false
+	err := b.run(options, func(context.Context, *lockfile.Lease) error { ran = true; return nil })
+	if _, ok := errors.AsType[*lockfile.SkippedError](err); ok && !ran {
+		return "skips"
+	}
+	if _, ok := errors.AsType[*lockfile.BusyError](err); ok && !ran {
+		return "is busy"
+	}
+	if err == nil && ran {
+		return "runs"
+	}
+	return fmt.Sprint(err)
+}
+
+func TestPeriodTable(t *testing.T) {
+	for _, row := range []struct {
+		name   string
+		before func(*bench, lockfile.RunOptions)
+		wait   time.Duration
+		// single is for a period alone, and retried for RetryFailed and for a key.
+		single, retried string
+	}{
+		{"has succeeded", func(b *bench, o lockfile.RunOptions) { b.must(b.run(o, succeed)) }, 0, "skips", "skips"},
+		{"has succeeded, and another run holds the lock", func(b *bench, o lockfile.RunOptions) { b.must(b.run(o, succeed)); b.acquire(0) }, 0, "skips", "skips"},
+		{"is running", func(b *bench, o lockfile.RunOptions) { b.start(o, lasting(time.Minute, nil)) }, 0, "skips", "is busy"},
+		{"will succeed", func(b *bench, o lockfile.RunOptions) { b.start(o, lasting(time.Minute, nil)) }, 5 * time.Minute, "skips", "skips"},
+		{"will fail", func(b *bench, o lockfile.RunOptions) { b.start(o, lasting(time.Minute, errJob)) }, 5 * time.Minute, "skips", "runs"},
+		{"failed", func(b *bench, o lockfile.RunOptions) { _ = b.run(o, fail) }, 0, "skips", "runs"},
+		{"died", func(b *bench, o lockfile.RunOptions) { _ = b.run(o, die); time.Sleep(63 * time.Second) }, 0, "skips", "runs"},
+		{"died just now", func(b *bench, o lockfile.RunOptions) { _ = b.run(o, die) }, 0, "skips", "is busy"},
+		{"died just now, and we wait", func(b *bench, o lockfile.RunOptions) { _ = b.run(o, die) }, 5 * time.Minute, "skips", "runs"},
+		{"is open, but the lock is held", func(b *bench, _ lockfile.RunOptions) { b.start(plain, lasting(time.Minute, nil)) }, 0, "is busy", "is busy"},
+		{"stayed open", func(b *bench, o lockfile.RunOptions) {
+			done := b.start(kept, lasting(time.Minute, nil))
+			b.attempt(o)
+			b.must(<-done)
+		}, 0, "runs", "runs"},
+		{"never started", func(b *bench, o lockfile.RunOptions) {
+			_ = b.run(o, func(context.Context, *lockfile.Lease) error { return lockfile.ErrNotStarted })
+		}, 0, "runs", "runs"},
+		{"succeeded, and then a plain run failed", func(b *bench, o lockfile.RunOptions) { b.must(b.run(o, succeed)); _ = b.run(plain, fail) }, 0, "skips", "skips"},
+		{"succeeded, and then failed again", func(b *bench, o lockfile.RunOptions) {
+			b.must(b.run(o, succeed))
+			o.Again = true
+			if err := b.run(o, fail); !errors.Is(err, errJob) {
+				b.Errorf("Again: %v", err)
+			}
+		}, 0, "skips", "skips"},
+	} {
+		for i, options := range []lockfile.RunOptions{hourly, retrying, once} {
+			onBench(t, func(b *bench) {
+				row.before(b, options)
+				options.Wait = row.wait
+				if got, want := b.attempt(options), []string{row.single, row.retried, row.retried}[i]; got != want {
+					b.Errorf("work that %s: caller %d %s, but should be one that %s", row.name, i, got, want)
+				}
+			})
+		}
+	}
+}
+
+func TestEarlyStartCountsForTheComingPeriod(t *testing.T) {
+	everyTen, _ := schedule.Every(10 * time.Second)
+	for _, c := range []struct {
+		schedule lockfile.Schedule
+		at       time.Duration
+		want     string
+	}{
+		{everyMinute, 54 * time.Second, "skips"}, {everyMinute, 55 * time.Second, "runs"},
+		{everyTen, 8 * time.Second, "skips"}, {everyTen, 9 * time.Second, "runs"},
+	} {
+		onBench(t, func(b *bench) {
+			options := lockfile.RunOptions{Schedule: c.schedule}
+			b.must(b.run(options, succeed))
+			time.Sleep(c.at)
+			if got := b.attempt(options); got != c.want {
+				b.Errorf("%s at %s: %s", c.schedule, c.at, got)
+			}
+			time.Sleep(6 * time.Second)
+			if got := b.attempt(options); got == c.want {
+				b.Errorf("%s just after %s: %s too", c.schedule, c.at, got)
+			}
+		})
+	}
+}
+
+func TestWaiterWhosePeriodHasPassedClaimsNothing(t *testing.T) {
+	onBench(t, func(b *bench) {
+		done := b.start(kept, lasting(70*time.Minute, nil))
+		late := hourly
+		late.Wait = lockfile.Forever
+		if got := b.attempt(late); got != "is busy" || b.elapsed() > 61*time.Minute {
+			b.Errorf("after %s the waiter %s", b.elapsed(), got)
+		}
+		b.must(<-done)
+		if got := b.attempt(hourly); got != "runs" {
+			b.Errorf("the next period's caller %s", got)
+		}
+	})
+}
+
+func TestSlowHostNeverTakesALaterFailureForItsOwnSuccess(t *testing.T) {
+	onBench(t, func(b *bench) {
+		_ = b.run(retrying, fail)
+		_ = want[*lockfile.BusyError](b, b.lockAt(-20*time.Second).Run(b.Context(), retrying, succeed))
+	})
+}
+
+func TestClockFarAheadSpendsNoPeriod(t *testing.T) {
+	onBench(t, func(b *bench) {
+		err := want[*lockfile.StoreError](b, b.lockAt(3*time.Minute).Run(b.Context(), hourly, fail))
+		if !strings.Contains(err.Error(), "3m0s ahead") || b.body() != "" {
+			b.Errorf("%v, leaving %q", err, b.body())
+		}
+		b.must(b.lockAt(100*time.Second).Run(b.Context(), hourly, succeed))
+		b.must(b.lockAt(time.Hour).Run(b.Context(), once, succeed))
+		if age := b.status().LastSuccess.EndedAt.Sub(b.began); age != 0 {
+			b.Errorf("the history is off the store's clock by %s", age)
+		}
+	})
+}
+
+func TestDifferentScheduleIsWarnedOf(t *testing.T) {
+	onBench(t, func(b *bench) {
+		b.must(b.run(hourly, succeed))
+		b.attempt(lockfile.RunOptions{Schedule: everyMinute})
+		b.wantLogged("every 1h0m0s")
+	})
+}
+
+func TestOnceRemembersThirtyTwoKeys(t *testing.T) {
+	onBench(t, func(b *bench) {
+		for i := range 33 {
+			b.must(b.run(lockfile.RunOptions{Once: fmt.Sprint("secret-", i)}, succeed))
+		}
+		if second, first := b.attempt(lockfile.RunOptions{Once: "secret-1"}), b.attempt(lockfile.RunOptions{Once: "secret-0"}); second != "skips" || first != "runs" {
+			b.Errorf("the second key %s, and the first %s", second, first)
+		}
+		if strings.Contains(b.body(), "secret") {
+			b.Error("a key is in the record")
+		}
+	})
+}
+
+func TestBerlinRunsOnceOnEveryDayOf2027(t *testing.T) {
+	berlin, err := time.LoadLocation("Europe/Berlin")
+	nightly, cronErr := schedule.Cron("CRON_TZ=Europe/Berlin 30 2 * * *")
+	if err != nil || cronErr != nil {
+		t.Fatal(err, cronErr)
+	}
+	onBench(t, func(b *bench) {
+		runs, firings := map[string]int{}, 0
+		// This cron fires whenever the clock shows 02:30, or has just jumped over it.
+		for at := time.Date(2027, 1, 1, 0, 0, 0, 0, berlin); at.Year() == 2027; at = at.Add(30 * time.Minute) {
+			shown, before := at.Format("15:04"), at.Add(-time.Minute).Format("15:04")
+			if shown != "02:30" && (before > "02:30" || shown < "02:30") {
+				continue
+			}
+			firings++
+			for _, lateness := range []time.Duration{-3 * time.Second, time.Second, 25 * time.Second} {
+				time.Sleep(time.Until(at.Add(lateness)))
+				if b.attempt(lockfile.RunOptions{Schedule: nightly}) == "runs" {
+					runs[at.Format(time.DateOnly)]++
+				}
+			}
+		}
+		for day, n := range runs {
+			if n != 1 {
+				b.Errorf("%d runs on %s", n, day)
+			}
+		}
+		if len(runs) != 365 || firings != 366 {
+			b.Errorf("runs on %d days, from %d firings", len(runs), firings)
+		}
+	})
+}
+
+// fleetDay has 20 hosts, with clocks up to 30 s apart, fire every minute for a day.
+// attempt is called, under the world's mutex, with the minute of each job.
+func fleetDay(w *world, retryFailed bool, attempt func(minute time.Time)) {
+	w.ttl, w.pauses = 6*time.Second, true
+	start := w.began.Add(time.Minute)
+	var fleet sync.WaitGroup
+	for number := range uint64(20) {
+		r := rand.New(rand.NewPCG(w.seed, number))
+		h := &host{world: w, number: number + 1, rate: pick(r, 0.99, 1.01), wallOffset: between(r, -15*time.Second, 15*time.Second)}
+		fleet.Go(func() {
+			for i := range 24 * 60 {
+				minute := start.Add(time.Duration(i) * time.Minute)
+				time.Sleep(time.Until(minute.Add(between(r, 0, time.Second) - h.wallOffset)))
+				p, fails := h.spawn(), retryFailed && r.IntN(3) == 0
+				options := lockfile.RunOptions{Options: lockfile.Options{TTL: w.ttl}, Schedule: everyMinute, RetryFailed: retryFailed}
+				fleet.Go(func() {
+					_ = p.lock.Run(p.ctx, options, func(_ context.Context, lease *lockfile.Lease) error { // judged by what it does
+						if p.ctx.Err() != nil || lease.Remaining() <= 0 {
+							return lockfile.ErrNotStarted
+						}
+						w.mu.Lock()
+						attempt(minute)
+						w.mu.Unlock()
+						if err := p.work(lease, 50*time.Millisecond, lease.Fence()); err != nil || !fails {
+							return err
+						}
+						return errJob
+					})
+				})
+			}
+		})
+	}
+	fleet.Wait()
+	w.inFlight.Wait()
+}
+
+func TestFleetRunsOncePerMinute(t *testing.T) {
+	for i, c := range []struct {
+		name        string
+		faultRate   float64
+		retryFailed bool
+	}{{"calm", 0, false}, {"faults", 0.05, false}, {"faults and retries", 0.05, true}} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			synctest.Test(t, func(t *testing.T) {
+				w := newWorld(uint64(i))
+				w.faultRate = c.faultRate
+				attempts, total := map[time.Time]int{}, 0
+				fleetDay(w, c.retryFailed, func(minute time.Time) {
+					total++
+					if attempts[minute]++; attempts[minute] > 1 && !c.retryFailed {
+						w.violate("a second attempt for %s", minute)
+					}
+					if w.succeeded[minute.UTC().Format(time.RFC3339)] {
+						w.violate("an attempt for %s after its success was recorded", minute)
+					}
+				})
+				t.Logf("%d attempts in %d periods, of which %d succeeded", total, len(attempts), len(w.succeeded))
+				if w.violations != nil {
+					t.Error(strings.Join(w.violations, "\n"))
+				}
+				if c.faultRate == 0 && total != 1440 || len(w.succeeded) < 1000 || c.retryFailed && total == len(attempts) {
+					t.Error("that is the wrong number")
+				}
+			})
+		})
+	}
+}
