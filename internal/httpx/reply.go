@@ -107,9 +107,14 @@ func scrub(text string) string {
 	words := strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
 	words = words[:min(len(words), 24)]
 	for i, word := range words {
-		if len(word) >= 16 {
+		switch {
+		case strings.Contains(word, "_") && strings.Trim(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_,:.") == "":
+			// the name of a variable
+		case len(word) >= 16:
 			words[i] = "…"
+		default:
+			words[i] = strings.ToLower(word)
 		}
 	}
-	return strings.ToLower(strings.TrimSuffix(strings.Join(words, " "), "."))
+	return strings.TrimSuffix(strings.Join(words, " "), ".")
 }

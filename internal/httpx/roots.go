@@ -27,11 +27,16 @@ func newRoots(load func() *x509.CertPool) *roots {
 	return r
 }
 
-// defaultRoots returns the system's roots or, in an image that has none,
-// Mozilla's.
 var defaultRoots = sync.OnceValue(func() *x509.CertPool {
+	system, _ := x509.SystemCertPool() // an error is as good as none
+	return orFallback(system)
+})
+
+// orFallback returns the system's roots or, in an image that has none,
+// Mozilla's.
+func orFallback(system *x509.CertPool) *x509.CertPool {
 	pool := x509.NewCertPool()
-	if system, err := x509.SystemCertPool(); err == nil && !system.Equal(pool) {
+	if system != nil && !system.Equal(pool) {
 		return system
 	}
 	for root := range bundle.Roots() {
@@ -40,4 +45,4 @@ var defaultRoots = sync.OnceValue(func() *x509.CertPool {
 		}
 	}
 	return pool
-})
+}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/credentials/ec2rolecreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/ssocreds"
@@ -14,6 +15,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sso"
 	"github.com/aws/aws-sdk-go-v2/service/ssooidc"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/cloudlock-cli/cloudlock/internal/httpx"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
@@ -21,22 +24,20 @@ import (
 
 const credentialsHint = "set accessId and accessKey, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or give the machine or pod an IAM role"
 
-// useForTokens gives client to the token services. Giving it to the whole SDK
-// would break $AWS_CA_BUNDLE, and lose the short time-outs with which the SDK
-// finds that there is no metadata service.
-func useForTokens(client *http.Client) func(string, any) {
-	return func(_ string, options any) {
-		switch o := options.(type) {
-		case *sts.Options:
-			o.HTTPClient = client
-		case *sso.Options:
-			o.HTTPClient = client
-		case *ssooidc.Options:
-			o.HTTPClient = client
-		case *signin.Options:
-			o.HTTPClient = client
-		}
-	}
+// useForTokens sends the token services' requests through client. Giving client
+// to the whole SDK would break $AWS_CA_BUNDLE, and lose the short time-outs with
+// which the SDK finds that there is no metadata service.
+func useForTokens(client *http.Client) func(*middleware.Stack) error {
+	divert := middleware.DeserializeMiddlewareFunc("cloudlock:tokens",
+		func(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
+			switch awsmiddleware.GetServiceID(ctx) {
+			case sts.ServiceID, sso.ServiceID, ssooidc.ServiceID, signin.ServiceID:
+				resp, metadata, err := smithyhttp.NewClientHandlerWithOptions(client).Handle(ctx, in.Request)
+				return middleware.DeserializeOutput{RawResponse: resp}, metadata, err
+			}
+			return next.HandleDeserialize(ctx, in)
+		})
+	return func(stack *middleware.Stack) error { return stack.Deserialize.Add(divert, middleware.After) }
 }
 
 func chainCredentials(chain aws.CredentialsProvider) *httpx.Credentials[aws.Credentials] {

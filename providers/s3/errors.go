@@ -44,7 +44,11 @@ func (s *store) explain(op httpx.Op, r *httpx.Reply) error {
 	case http.StatusPreconditionFailed:
 		return r.Conflict()
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return r.Fail(lockfile.Denied, fmt.Sprintf("access denied: cannot %s objects in %s", op, s.traits.URL), "grant "+permission(op))
+		hint := "grant " + permission(op)
+		if s.traits.Unproven != "" && op != httpx.Read && op != httpx.List {
+			hint += ", and on names that begin with the lock's, where the store is tested before its first use"
+		}
+		return r.Fail(lockfile.Denied, fmt.Sprintf("access denied: cannot %s objects in %s", op, s.traits.URL), hint)
 	}
 	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
 
 	"github.com/cloudlock-cli/cloudlock/internal/httpx"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
@@ -83,7 +84,7 @@ func loadSettings(ctx context.Context, cfg Config, tokens *http.Client) (aws.Con
 		config.WithLogger(logging.Nop{}),
 		config.WithRetryer(func() aws.Retryer { return aws.NopRetryer{} }),
 		config.WithDefaultsMode(aws.DefaultsModeLegacy), // "auto" would ask the metadata service
-		config.WithServiceOptions(useForTokens(tokens)),
+		config.WithAPIOptions([]func(*middleware.Stack) error{useForTokens(tokens)}),
 	}
 	if cfg.AccessID != "" {
 		options = append(options, config.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(cfg.AccessID, cfg.AccessKey, "")))

@@ -3,6 +3,7 @@
 package stores
 
 import (
+	"flag"
 	"os"
 	"testing"
 
@@ -10,7 +11,14 @@ import (
 	"github.com/cloudlock-cli/cloudlock/lockfile/storetest"
 )
 
-func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
+func TestMain(m *testing.M) {
+	// Most of these tests wait for a lease, so cores are not what limits them.
+	// The command line, which is parsed later, still has the last word.
+	if err := flag.Set("test.parallel", "16"); err != nil {
+		panic(err)
+	}
+	os.Exit(testenv.Main(m))
+}
 
 var (
 	// clouds has one kind for each SDK.

@@ -1,0 +1,123 @@
+package httpx
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+// numbered returns credentials whose nth look-up gives n, good for an hour,
+// unless before says otherwise. The look-up ignores its context.
+func numbered(before func(n int64) error) *Credentials[int64] {
+	var calls atomic.Int64
+	return NewCredentials(func(context.Context) (int64, time.Time, error) {
+		n := calls.Add(1)
+		return n, time.Now().Add(time.Hour), before(n)
+	}, "a hint")
+}
+
+func within(t *testing.T, c *Credentials[int64], d time.Duration) (int64, error) {
+	ctx, cancel := context.WithTimeout(t.Context(), d)
+	defer cancel()
+	return c.Get(ctx)
+}
+
+func wantValue(t *testing.T, c *Credentials[int64], want int64) {
+	t.Helper()
+	if got, err := within(t, c, time.Second); got != want || err != nil {
+		t.Fatalf("got %d, %v; want %d", got, err, want)
+	}
+}
+
+func wantFault(t *testing.T, c *Credentials[int64], want lockfile.Fault) {
+	t.Helper()
+	if _, err := within(t, c, time.Second); err == nil || lockfile.FaultOf(err) != want {
+		t.Fatalf("got %v (fault %d), want fault %d", err, lockfile.FaultOf(err), want)
+	}
+}
+
+func TestASlowLookupServesALaterRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := numbered(func(int64) error { time.Sleep(2500 * time.Millisecond); return nil })
+		wantFault(t, c, lockfile.Unreachable)
+		wantFault(t, c, lockfile.Unreachable)
+		wantValue(t, c, 1)
+	})
+}
+
+func TestASlowFailureReachesALaterRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := numbered(func(int64) error { time.Sleep(1500 * time.Millisecond); return ErrNoSource })
+		wantFault(t, c, lockfile.Unreachable)
+		time.Sleep(time.Second)
+		wantFault(t, c, lockfile.NoCredentials)
+	})
+}
+
+func TestAHungLookupIsOvertaken(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := numbered(func(n int64) error {
+			if n == 1 {
+				<-t.Context().Done()
+			}
+			return nil
+		})
+		wantFault(t, c, lockfile.Unreachable)
+		time.Sleep(patience)
+		wantValue(t, c, 2)
+	})
+}
+
+func TestRenewalIsEarlyAndItsFailureCostsNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := numbered(func(n int64) error {
+			if n == 2 {
+				return StatusError(503)
+			}
+			return nil
+		})
+		wantValue(t, c, 1)
+		time.Sleep(50 * time.Minute)
+		wantValue(t, c, 1)
+		time.Sleep(6 * time.Minute)
+		wantValue(t, c, 1) // starts the look-up that fails
+		time.Sleep(time.Minute)
+		wantValue(t, c, 1) // starts the one that works
+		synctest.Wait()
+		wantValue(t, c, 3)
+		time.Sleep(time.Hour)
+		wantValue(t, c, 4)
+		c.forget()
+		wantValue(t, c, 5)
+	})
+}
+
+func TestLookupFailures(t *testing.T) {
+	const secret = "hunter2"
+	for _, c := range []struct {
+		err          error
+		first, later lockfile.Fault // before and after a look-up has worked
+	}{
+		{ErrNoSource, lockfile.NoCredentials, lockfile.Unreachable},
+		{errors.New("the SDK says " + secret), lockfile.NoCredentials, lockfile.Unreachable},
+		{&fs.PathError{Path: `{"key": "` + secret + `"}`, Err: fs.ErrNotExist}, lockfile.NoCredentials, lockfile.Unreachable},
+		{StatusError(400), lockfile.NoCredentials, lockfile.NoCredentials},
+		{StatusError(429), lockfile.Unreachable, lockfile.Unreachable},
+		{StatusError(503), lockfile.Unreachable, lockfile.Unreachable},
+		{context.DeadlineExceeded, lockfile.Unreachable, lockfile.Unreachable},
+	} {
+		for worked, want := range map[bool]lockfile.Fault{false: c.first, true: c.later} {
+			err := new(tokenTrail).explain(c.err, worked, "a hint")
+			if lockfile.FaultOf(err) != want || strings.Contains(err.Error(), secret) {
+				t.Errorf("%v (worked %t): got %v (fault %d), want fault %d", c.err, worked, err, lockfile.FaultOf(err), want)
+			}
+		}
+	}
+}

@@ -1,0 +1,172 @@
+package httpx
+
+import (
+	"context"
+	"crypto/x509"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"golang.org/x/crypto/x509roots/fallback/bundle"
+
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+func serviceFor(t *testing.T, endpoint string, trusted *x509.CertPool) *Service[int] {
+	u, err := url.Parse(endpoint)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &Service[int]{Name: "a store", Transport: NewTransport(u, trusted), Credentials: Static(0), Explain: func(Op, *Reply) error { return nil }}
+}
+
+// put is an SDK call.
+func (s *Service[C]) put(ctx context.Context, _ C) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPut, s.Transport.endpoint.String(), nil)
+	if err != nil {
+		return err
+	}
+	resp, err := s.Transport.StoreClient().Do(req)
+	if err != nil {
+		return err
+	}
+	return resp.Body.Close()
+}
+
+func TestAnSDKGetsOneRequestAndNoneAfterItReturns(t *testing.T) {
+	var requests atomic.Int64
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		w.WriteHeader(http.StatusInternalServerError)
+	}))
+	defer server.Close()
+	s := serviceFor(t, server.URL, nil)
+
+	_, err := s.Do(t.Context(), Create, func(ctx context.Context, c int) error {
+		_ = s.put(ctx, c)
+		return s.put(ctx, c)
+	})
+	if lockfile.FaultOf(err) != lockfile.Unknown || requests.Load() != 1 {
+		t.Errorf("a retrying SDK sent %d requests: %v", requests.Load(), err)
+	}
+
+	var straggler context.Context
+	_, err = s.Do(t.Context(), Create, func(ctx context.Context, _ int) error {
+		straggler = context.WithoutCancel(ctx)
+		return io.ErrClosedPipe
+	})
+	if lockfile.FaultOf(err) == lockfile.Unknown || s.put(straggler, 0) == nil || requests.Load() != 1 {
+		t.Errorf("a request went out after %v was reported", err)
+	}
+}
+
+func TestAHandshakeThatHangsSentNothing(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = listener.Close() }()
+	s := serviceFor(t, "https://"+listener.Addr().String(), x509.NewCertPool())
+	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	if _, err := s.Do(ctx, Create, s.put); lockfile.FaultOf(err) != lockfile.Unreachable {
+		t.Errorf("got %v (fault %d)", err, lockfile.FaultOf(err))
+	}
+}
+
+// Each of the three waits for the one before to be under way, so they finish
+// only if they run at once.
+func TestHandshakeRootsAndTokenOverlap(t *testing.T) {
+	var connections atomic.Int64
+	connected, asked := make(chan struct{}), make(chan struct{})
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew && connections.Add(1) == 1 {
+			close(connected)
+		}
+	}
+	server.StartTLS()
+	defer server.Close()
+
+	s := serviceFor(t, server.URL, x509.NewCertPool())
+	s.Transport.roots = newRoots(func() *x509.CertPool {
+		<-asked
+		pool := x509.NewCertPool()
+		pool.AddCert(server.Certificate())
+		return pool
+	})
+	s.Credentials = NewCredentials(func(context.Context) (int, time.Time, error) {
+		<-connected
+		close(asked)
+		return 0, time.Time{}, nil
+	}, "")
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if _, err := s.Do(ctx, Create, s.put); err != nil || connections.Load() != 1 {
+		t.Errorf("got %v on %d connections", err, connections.Load())
+	}
+}
+
+func TestACertificateForAnotherNameIsRefused(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") }))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	pool := x509.NewCertPool()
+	pool.AddCert(server.Certificate())
+	s := serviceFor(t, strings.Replace(server.URL, "127.0.0.1", "localhost", 1), pool)
+	if _, err := s.Do(t.Context(), Create, s.put); lockfile.FaultOf(err) != lockfile.Unusable {
+		t.Errorf("got %v (fault %d)", err, lockfile.FaultOf(err))
+	}
+}
+
+func TestAServerThatIgnoresTheRangeIsCutOff(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("ETag", `"v"`)
+		for err := error(nil); err == nil; { // it ends only when the client hangs up
+			_, err = w.Write(make([]byte, 4096))
+		}
+	}))
+	defer server.Close()
+	s := serviceFor(t, server.URL, nil)
+	object, err := s.Get(t.Context(), "ETag", func(int64) Send[int] { return s.put })
+	if err != nil || !object.Opaque || object.Body != nil || object.Version != `"v"` {
+		t.Errorf("got %+v, %v", object.Receipt, err)
+	}
+}
+
+func TestBundledRootsServeOnlyWhereTheSystemHasNone(t *testing.T) {
+	var newest *x509.Certificate
+	for root := range bundle.Roots() {
+		if cert, err := x509.ParseCertificate(root.Certificate); err == nil && root.Constraint == nil && (newest == nil || cert.NotAfter.After(newest.NotAfter)) {
+			newest = cert
+		}
+	}
+	if _, err := newest.Verify(x509.VerifyOptions{Roots: orFallback(x509.NewCertPool())}); err != nil {
+		t.Errorf("in an empty image: %v", err)
+	}
+	system := x509.NewCertPool()
+	system.AddCert(newest)
+	if orFallback(system) != system {
+		t.Error("the system's own choice of roots was widened")
+	}
+}
+
+func TestScrub(t *testing.T) {
+	for text, want := range map[string]string{
+		"Bad token ya29.a0AfH6SMBx3dEXAMPLE given.\nRequestId: 1": "bad token … given",
+		"\x1b[31mRed\r\tAlert":                "[31mred alert",
+		"Invalid AWS_USE_DUALSTACK_ENDPOINT.": "invalid AWS_USE_DUALSTACK_ENDPOINT",
+	} {
+		if got := scrub(text); got != want {
+			t.Errorf("scrub(%q) = %q, want %q", text, got, want)
+		}
+	}
+}

@@ -1,0 +1,156 @@
+//go:build unix
+
+package stores
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"io"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/internal/testenv"
+)
+
+// patience bounds anything that should happen, on however busy a machine.
+const patience = 3 * time.Minute
+
+// A process is a running cloudlock.
+type process struct {
+	t      *testing.T
+	cmd    *exec.Cmd
+	stdin  io.WriteCloser
+	stdout *bufio.Reader
+	stderr bytes.Buffer
+}
+
+type outcome struct {
+	code           int
+	stdout, stderr string
+}
+
+func startProgram(t *testing.T, env []string, program string, args ...string) *process {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	p := &process{t: t, cmd: exec.CommandContext(ctx, program, args...)}
+	p.cmd.Env, p.cmd.Dir, p.cmd.Stderr, p.cmd.WaitDelay = env, "/", &p.stderr, patience
+	stdout, err := p.cmd.StdoutPipe()
+	if err == nil {
+		p.stdin, err = p.cmd.StdinPipe()
+	}
+	if err == nil {
+		err = p.cmd.Start()
+	}
+	t.Cleanup(func() {
+		cancel()
+		_ = p.cmd.Wait()
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.stdout = bufio.NewReader(stdout)
+	return p
+}
+
+// start runs a shell script under the lock named "lock".
+func start(t *testing.T, env []string, script string, flags ...string) *process {
+	t.Helper()
+	args := append(append([]string{"run", "--lock", "lock"}, flags...), "--", "/bin/sh", "-c", script)
+	return startProgram(t, env, testenv.Binary(t), args...)
+}
+
+// finish closes the job's input and waits for the end.
+func (p *process) finish() outcome {
+	_ = p.stdin.Close()
+	stdout, _ := io.ReadAll(p.stdout)
+	_ = p.cmd.Wait()
+	return outcome{p.cmd.ProcessState.ExitCode(), string(stdout), p.stderr.String()}
+}
+
+// run runs a job that says "ran".
+func run(t *testing.T, env []string, flags ...string) outcome {
+	t.Helper()
+	return start(t, env, "echo ran", flags...).finish()
+}
+
+// hold returns once a job has started that lasts until finish, and says "ran".
+func hold(t *testing.T, env []string, flags ...string) *process {
+	t.Helper()
+	p := start(t, env, "echo started; cat; echo ran", flags...)
+	if line, _ := p.stdout.ReadString('\n'); line != "started\n" {
+		t.Fatalf("the job did not start: %+v", p.finish())
+	}
+	return p
+}
+
+// crash kills the holder, leaving its lock behind.
+func (p *process) crash() {
+	if err := p.cmd.Process.Kill(); err != nil {
+		p.t.Fatal(err)
+	}
+	p.finish()
+}
+
+func (o outcome) wantRan(t *testing.T) {
+	t.Helper()
+	if o != (outcome{stdout: "ran\n"}) {
+		t.Fatalf("got %+v, want one silent run", o)
+	}
+}
+
+func (o outcome) wantRefused(t *testing.T, code int, words ...string) {
+	t.Helper()
+	if o.code != code || o.stdout != "" {
+		t.Fatalf("got %+v, want exit %d and no job", o, code)
+	}
+	for _, word := range words {
+		if !strings.Contains(o.stderr, word) {
+			t.Errorf("the message lacks %q:\n%s", word, o.stderr)
+		}
+	}
+	if code == 69 && (strings.Contains(o.stderr, "busy") || !strings.Contains(o.stderr, "hint")) {
+		t.Errorf("the message says busy, or gives no hint:\n%s", o.stderr)
+	}
+}
+
+func (o outcome) wantSecret(t *testing.T, secrets ...string) {
+	t.Helper()
+	for _, secret := range secrets {
+		if secret != "" && strings.Contains(strings.ToLower(o.stdout+o.stderr), strings.ToLower(secret)) {
+			t.Errorf("the secret %q is shown:\n%s", secret, o.stderr)
+		}
+	}
+}
+
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting for %s", what)
+		}
+	}
+}
+
+// applied returns the requests of one kind that changed the lock.
+func applied(p *testenv.Proxy, op testenv.Op) []testenv.Request {
+	var requests []testenv.Request
+	for _, r := range p.Requests() {
+		if r.Op == op && r.Key == "lock" && r.Status/100 == 2 {
+			requests = append(requests, r)
+		}
+	}
+	return requests
+}
+
+// wantReleased checks that the lock's object is gone or, where a release does
+// not delete, free.
+func wantReleased(t *testing.T, b *testenv.Bucket) {
+	t.Helper()
+	body, exists := b.Read(t, "lock")
+	if exists != (b.Kind == testenv.S3) || exists && !bytes.Contains(body, []byte(`"state":"free"`)) {
+		t.Errorf("after the release the object exists: %t, and is %q", exists, body)
+	}
+}
