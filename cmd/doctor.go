@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -46,7 +47,8 @@ func runDoctor(ctx context.Context, a *app, c *cobra.Command, store lockfile.Sto
 	if err != nil {
 		return err
 	}
-	emulator := a.cfg.Location.Vendor == providers.GCP && os.Getenv("STORAGE_EMULATOR_HOST") != ""
+	where := a.cfg.Location
+	emulator := where.Vendor == providers.GCP && (os.Getenv("STORAGE_EMULATOR_HOST") != "" || strings.HasPrefix(where.Endpoint, "http://"))
 	report := doctorJSON{Settings: a.cfg.Settings, Checks: doctor.Examine(ctx, store, lock.Key(), emulator)}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

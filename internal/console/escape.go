@@ -55,7 +55,8 @@ func startsCommand(text string) bool {
 	}
 	if rest, ok := strings.CutPrefix(text, "::"); ok {
 		after := strings.TrimLeft(rest, letters)
-		return len(after) < len(rest) && (strings.HasPrefix(after, "::") || strings.HasPrefix(after, " "))
+		// No command is as short as a group of an IPv6 address.
+		return len(rest)-len(after) > 4 && (strings.HasPrefix(after, "::") || strings.HasPrefix(after, " "))
 	}
 	return false
 }

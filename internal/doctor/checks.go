@@ -51,6 +51,9 @@ func (e *examination) create(ctx context.Context) bool {
 func (e *examination) replace(ctx context.Context) bool {
 	const name = "replace, right version"
 	written, err := e.put(ctx, e.current)
+	if lockfile.FaultOf(err) == lockfile.Conflict {
+		return e.report(name, Fail, "refused, as if an earlier refused write had changed the object", needsConditions)
+	}
 	if err != nil {
 		return e.refusal(name, Fail, err, needsNoRetention)
 	}

@@ -1,0 +1,119 @@
+//go:build unix
+
+package cmd_test
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/cloudlock-cli/cloudlock/internal/testenv"
+)
+
+func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
+
+// TestCLI runs the scripts that need no store but a directory. They begin with
+// no settings at all.
+func TestCLI(t *testing.T) {
+	t.Parallel()
+	eachScript(t, "testdata/cli", func(t *testing.T, script string) { runScript(t, script, testenv.BaseEnv(t), nil) })
+}
+
+// TestStores runs each script on each store, with the lock named "job".
+func TestStores(t *testing.T) {
+	t.Parallel()
+	eachScript(t, "testdata/stores", func(t *testing.T, script string) {
+		for _, kind := range testenv.Kinds {
+			t.Run(string(kind), func(t *testing.T) {
+				t.Parallel()
+				bucket := testenv.NewBucket(t, kind)
+				runScript(t, script, append(bucket.Env(), "CLOUDLOCK_LOCK=job"), bucket)
+			})
+		}
+	})
+}
+
+func eachScript(t *testing.T, dir string, run func(t *testing.T, script string)) {
+	scripts, err := filepath.Glob(dir + "/*.txtar")
+	if err != nil || len(scripts) == 0 {
+		t.Fatal("no scripts: ", err)
+	}
+	for _, script := range scripts {
+		t.Run(strings.TrimSuffix(filepath.Base(script), ".txtar"), func(t *testing.T) {
+			t.Parallel()
+			run(t, script)
+		})
+	}
+}
+
+func runScript(t *testing.T, script string, env []string, bucket *testenv.Bucket) {
+	bin := t.TempDir()
+	if err := os.Symlink(testenv.Binary(t), filepath.Join(bin, "cloudlock")); err != nil {
+		t.Fatal(err)
+	}
+	testscript.Run(t, testscript.Params{
+		Files: []string{script},
+		Setup: func(e *testscript.Env) error {
+			e.Vars = append(append(e.Vars, env...), "PATH="+bin+":"+os.Getenv("PATH"), "XDG_STATE_HOME="+e.WorkDir+"/state", "XDG_CONFIG_HOME="+e.WorkDir+"/config")
+			return nil
+		},
+		Condition: func(name string) (bool, error) {
+			return name == "root" && os.Geteuid() == 0 || bucket != nil && name == string(bucket.Kind), nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits": exits,
+			"await": await,
+			// put KEY FILE writes an object by hand.
+			"put": func(ts *testscript.TestScript, _ bool, args []string) {
+				bucket.Put(t, args[0], []byte(ts.ReadFile(args[1])))
+			},
+			// holds KEY [FILE] checks that an object exists, with those contents.
+			"holds": func(ts *testscript.TestScript, neg bool, args []string) {
+				body, ok := bucket.Read(t, args[0])
+				if ok == neg || len(args) > 1 && !bytes.Equal(body, []byte(ts.ReadFile(args[1]))) {
+					ts.Fatalf("%s: exists %v, with %q", args[0], ok, body)
+				}
+			},
+			// load NAME FILE sets a variable from a file.
+			"load": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile(args[1])))
+			},
+		},
+	})
+}
+
+// exits N COMMAND... runs a command and checks its exit status.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	err, code := ts.Exec(args[1], args[2:]...), 0
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		code = exit.ExitCode()
+	} else {
+		ts.Check(err)
+	}
+	if strconv.Itoa(code) != args[0] {
+		ts.Fatalf("exit status %d; want %s", code, args[0])
+	}
+}
+
+// await FILE waits for a file to have contents, and await TEXT COMMAND... for a
+// command to print that text.
+func await(ts *testscript.TestScript, _ bool, args []string) {
+	for deadline := time.Now().Add(2 * time.Minute); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		if len(args) == 1 {
+			if info, err := os.Stat(ts.MkAbs(args[0])); err == nil && info.Size() > 0 {
+				return
+			}
+		} else if ts.Exec(args[1], args[2:]...) == nil && strings.Contains(ts.ReadFile("stdout"), args[0]) {
+			return
+		}
+	}
+	ts.Fatalf("gave up waiting")
+}
