@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/cloudlock-cli/cloudlock/internal/boottime"
+	"github.com/cloudlock-cli/cloudlock/internal/guard"
 )
 
 // These tests cover what needs exact control of the lease; test/process covers
@@ -125,9 +126,10 @@ func TestJobThatExitsCleanlyOnTheLeasesTermStillLostIt(t *testing.T) {
 }
 
 func TestRenewalMovesTheDeadline(t *testing.T) {
-	s := prepare(t, `echo $$ >job; sleep 2.5`, Spec{})
-	lease := newLease(time.Minute+2*time.Second, time.Minute)
+	s := prepare(t, `echo $$ >job; sleep 3.2`, Spec{})
+	lease := newLease(time.Minute+3*time.Second, time.Minute)
 	wait := begin(t, s, lease)
+	awaitPID(t, "job")
 	lease.renew(time.Hour)
 	expect(t, wait(), 0, NotStopped)
 }
@@ -279,4 +281,42 @@ func TestResolveSearchesLikeExecvp(t *testing.T) {
 			t.Errorf("PATH=%s %s: got %q, %v; want %q, %v", c.search, c.name, got, err, c.want, c.err)
 		}
 	}
+}
+
+// A guard in a frozen cgroup or under a debugger does nothing, and its parent is
+// not told. Here it does nothing because it never hears of the nearer deadline.
+func TestWrapperKeepsTheDeadlineOfAFrozenGuard(t *testing.T) {
+	s := prepare(t, `setsid sh -c 'echo $$ >child; exec sleep 99' & wait`, Spec{})
+	orders, diverted, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = orders.Close() }()
+	toGuard := guard.Link{Out: s.guard.link.Out}
+	s.guard.link.Out = diverted
+	go func() {
+		for order := range (&guard.Link{In: orders}).Orders() {
+			if order.Kind == guard.Start {
+				_ = toGuard.Order(order, patience)
+			}
+		}
+	}()
+
+	lease := newLease(time.Hour, 0)
+	wait := begin(t, s, lease)
+	child := awaitPID(t, "child")
+	lease.renew(100 * time.Millisecond)
+	expect(t, wait(), 137, LeaseEnded)
+	if exists(child) {
+		t.Error("the job's child is alive")
+	}
+}
+
+func TestLossStopsTheJobLongBeforeTheDeadline(t *testing.T) {
+	s := prepare(t, `echo $$ >job; exec sleep 99`, Spec{})
+	lease := newLease(time.Hour, time.Minute)
+	wait := begin(t, s, lease)
+	awaitPID(t, "job")
+	close(lease.lost)
+	expect(t, wait(), 143, LeaseEnded)
 }

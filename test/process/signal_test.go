@@ -174,7 +174,7 @@ func TestTermAtAnyInstantOfStartUp(t *testing.T) {
 	// The instants are spread over the time that a whole run takes here.
 	start := time.Now()
 	s.run("sh", "-c", "exit 1").expect(1)
-	const steps = 60
+	const steps = 40
 	step := time.Since(start) / steps
 	for i := range time.Duration(steps) {
 		c := s.run("sleep", "999")

@@ -3,6 +3,7 @@
 package process
 
 import (
+	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -103,6 +104,11 @@ func TestLeaveChildren(t *testing.T) {
 func TestKillCatchesAProcessThatKeepsForking(t *testing.T) {
 	const hopper = `use POSIX; $SIG{TERM} = "IGNORE"; until (-e "go") { select undef, undef, undef, 0.01 }
 		for ($n = 0; -e "alive"; $n++) { fork and POSIX::_exit(0); setsid; system "echo >hopping" if $n == 50 }`
+	// On a busy host, reading /proc takes far longer than a hop.
+	host := newScene(t)
+	crowd := host.shell("for i in $(seq 500); do sleep 999 & done; trap 'wait; exit' TERM; echo >crowded; wait")
+	t.Cleanup(func() { host.kill(-crowd.pid(), syscall.SIGTERM) })
+	host.await("crowded")
 	for _, killer := range []string{"guard", "wrapper"} {
 		t.Run(killer, func(t *testing.T) {
 			s := newScene(t)
@@ -163,4 +169,23 @@ func TestOuterRunKillsTheTreeOfAnInnerOne(t *testing.T) {
 	holder.signal(syscall.SIGTERM)
 	holder.expect(137)
 	s.expectTreeDead()
+}
+
+// Root without CAP_KILL is to another user's process as a user is to sudo's.
+func TestLockIsNotReleasedOverAProcessThatCannotBeKilled(t *testing.T) {
+	s := newScene(t)
+	const powerless, otherUser = "setpriv --bounding-set=-kill ", "setpriv --reuid=65534 "
+	if os.Getuid() != 0 || s.shell(powerless+otherUser+"true").wait() != 0 {
+		t.Skip("needs root and setpriv")
+	}
+	s.write("job.sh", otherUser+"sleep 999 & echo $! >survivor; "+idleJob+"; exit 3")
+	holder := s.shell("exec " + powerless + "cloudlock run --grace=0 ./job.sh")
+	survivor := s.awaitPID("survivor")
+	defer s.kill(survivor, syscall.SIGKILL)
+	s.eventually("exec", func() bool { return status(survivor, "Name") == "sleep" })
+	s.write("finish", "")
+	holder.expect(3, "could not be killed: sleep ("+s.await("survivor")+")")
+	if !s.locked() {
+		t.Error("the lock was released")
+	}
 }
