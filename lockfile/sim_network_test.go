@@ -101,6 +101,8 @@ type request[T any] struct {
 	leaving    func()
 	apply      func() (T, error)
 	repeatable bool
+	// hazardous requests are held up more often than others.
+	hazardous bool
 }
 
 // A passage is what the network does to one request.
@@ -152,6 +154,9 @@ func send[T any](ctx context.Context, p *process, req request[T]) (none T, _ err
 		req.leaving()
 	}
 	way := p.passage(r)
+	if req.hazardous && p.faulty() && r.IntN(100) < p.longDelays {
+		way.out = p.delay(r)
+	}
 	p.mu.Lock()
 	if time.Now().Before(p.cutOffUntil) && p.faulty() {
 		way = passage{lost: true, unanswered: true}

@@ -68,6 +68,7 @@ func (d deleter) Delete(ctx context.Context, key string, version lockfile.Versio
 	_, err := send(ctx, p, request[struct{}]{
 		// A proxy that repeats an unconditional delete is a stated limit.
 		repeatable: conditional,
+		hazardous:  !conditional,
 		leaving: func() {
 			if signedAt.IsZero() {
 				signedAt = p.wall()

@@ -116,7 +116,7 @@ func (e *examination) race(ctx context.Context) bool {
 		if err == nil {
 			winners++
 			e.current = versions[i]
-		} else if lockfile.FaultOf(err) != lockfile.Conflict {
+		} else if fault := lockfile.FaultOf(err); fault != lockfile.Conflict && fault != lockfile.Throttled {
 			failure = err
 		}
 	}

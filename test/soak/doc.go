@@ -1,0 +1,3 @@
+// Package soak runs real binaries against real servers while requests fail and
+// processes are killed and stopped at random.
+package soak
