@@ -43,10 +43,26 @@ func Main(m *testing.M) int {
 	for _, stop := range process.stops {
 		stop()
 	}
-	for _, reason := range slices.Sorted(maps.Keys(process.skipped)) {
-		fmt.Printf("SKIPPED %d tests: %s\n", process.skipped[reason], reason)
-	}
+	reportSkipped()
 	return code
+}
+
+// reportSkipped prefers the terminal, because `go test ./...` shows nothing that
+// a passing package prints.
+func reportSkipped() {
+	if len(process.skipped) == 0 {
+		return
+	}
+	out := os.Stdout
+	if !testing.Verbose() {
+		if tty, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
+			defer func() { _ = tty.Close() }()
+			out = tty
+		}
+	}
+	for _, reason := range slices.Sorted(maps.Keys(process.skipped)) {
+		_, _ = fmt.Fprintf(out, "SKIPPED %d tests: %s\n", process.skipped[reason], reason)
+	}
 }
 
 func requireMain(t testing.TB) {

@@ -21,7 +21,7 @@ import (
 var cloudsAndAWS = append([]testenv.Kind{testenv.AWS}, clouds...)
 
 // wantFault also checks that err is fit to show.
-func wantFault(t *testing.T, what string, err error, want ...lockfile.Fault) *lockfile.StoreError {
+func wantFault(t *testing.T, what string, err error, want ...lockfile.Fault) lockfile.StoreError {
 	t.Helper()
 	e, ok := errors.AsType[*lockfile.StoreError](err)
 	if !ok || !slices.Contains(want, e.Fault) {
@@ -30,7 +30,7 @@ func wantFault(t *testing.T, what string, err error, want ...lockfile.Fault) *lo
 	if text := e.Error(); len(text) > 250 || strings.Contains(text, "\n") {
 		t.Errorf("%s: the message is not one short line: %q", what, text)
 	}
-	return e
+	return *e
 }
 
 func create(t *testing.T, store lockfile.Store, key, body string) lockfile.Version {
@@ -89,7 +89,7 @@ func TestEachStatusIsClassifiedAfterOneRequest(t *testing.T) {
 				}
 				if auth := requests[0].Header.Get("Authorization"); auth != "" {
 					if signature := strings.ToLower(auth[len(auth)-20:]); strings.Contains(strings.ToLower(e.Error()), signature) {
-						t.Errorf("%s: the message repeats the signature: %v", what, e)
+						t.Errorf("%s: the message repeats the signature: %v", what, e.Err)
 					}
 				}
 			}
@@ -209,8 +209,8 @@ func TestARequestInFlightEndsWithItsContextAsUnknown(t *testing.T) {
 				cancel()
 				return testenv.Action{Hang: true}
 			})
-			if e := wantFault(t, string(op), call(ctx), lockfile.Unknown); !errors.Is(e, context.Canceled) {
-				t.Errorf("%s: %v does not wrap the context's error", op, e)
+			if e := wantFault(t, string(op), call(ctx), lockfile.Unknown); !errors.Is(e.Err, context.Canceled) {
+				t.Errorf("%s: %v does not wrap the context's error", op, e.Err)
 			}
 		}
 	})
