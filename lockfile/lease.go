@@ -136,7 +136,7 @@ func (l *Lease) keepAlive(ctx context.Context) {
 	maxPause := min(max(l.ttl/60, 200*time.Millisecond), 5*time.Second)
 	for {
 		last := l.lastSent()
-		if host.sleepUntil(ctx, last+host.jitter(l.ttl/3, 0.1)) != nil {
+		if host.sleepUntil(ctx, last+host.jitter(l.ttl/renewalsPerLease, 0.1)) != nil {
 			return
 		}
 		retry := retrier{host: host, until: Forever, maxPause: maxPause, stubborn: true}

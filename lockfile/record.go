@@ -10,7 +10,7 @@ import (
 
 // format is the version of the record that this package reads and writes. A
 // field may be added without raising it, provided that a release which merely
-// preserves the field stays correct. See docs/format.md.
+// preserves the field stays correct. See docs/architecture.md.
 const format = 1
 
 // A record is the body of a lock object. Every span in it counts from the

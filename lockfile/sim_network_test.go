@@ -71,7 +71,7 @@ func between(r *rand.Rand, low, high time.Duration) time.Duration {
 func (w *world) delay(r *rand.Rand) time.Duration {
 	switch n := r.IntN(100); {
 	case n < w.longDelays:
-		return between(r, signatureLife/2, signatureLife+4*w.ttl)
+		return signatureLife + between(r, -pick(r, time.Minute, 8*time.Minute), pick(r, 0, 4*w.ttl))
 	case n < 50:
 		return between(r, time.Millisecond, w.ttl)
 	default:

@@ -19,6 +19,8 @@ const (
 	// longest bounds every finite duration, so that sums cannot overflow.
 	longest = 100 * 365 * 24 * time.Hour
 
+	renewalsPerLease = 3
+
 	// expirySlack covers Date and Last-Modified having one-second resolution
 	// and coming from different servers.
 	expirySlack = 2 * time.Second

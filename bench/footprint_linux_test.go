@@ -1,0 +1,107 @@
+package bench
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/internal/testenv"
+)
+
+func BenchmarkSize(b *testing.B) {
+	report(b, map[string]float64{"MB": float64(size(release(b))) / 1e6})
+}
+
+// hurried builds a release that renews a one-minute lease every 2 ms, since
+// 10,000 renewals would otherwise take hours.
+func hurried(b *testing.B) string {
+	source, err := filepath.Abs("../lockfile/timing.go")
+	check(b, err)
+	text, err := os.ReadFile(source)
+	check(b, err)
+	const usual = "renewalsPerLease = 3"
+	if !bytes.Contains(text, []byte(usual)) {
+		b.Fatalf("%s lacks %q", source, usual)
+	}
+	changed := writeFile(b, workDir, "timing.go", strings.Replace(string(text), usual, usual+"0000", 1))
+	path, err := build("hurried", "-overlay", writeFile(b, workDir, "overlay.json", fmt.Sprintf(`{"Replace": {%q: %q}}`, source, changed)))
+	check(b, err)
+	return path
+}
+
+// hold starts a holder, and returns a gauge of its and its guard's PSS in MiB.
+func hold(b *testing.B, binary string, env []string) func() float64 {
+	dir := b.TempDir()
+	wrapper := start(b, dir, env, binary, "run", "--lock", "job", "sh", "-c", "echo $PPID >guard; exec sleep 3600")
+	await(b, "the job", func() bool { return size(dir+"/guard") > 0 })
+	guard, err := os.ReadFile(dir + "/guard")
+	check(b, err)
+	return func() (mib float64) {
+		for _, pid := range []string{strconv.Itoa(wrapper.Process.Pid), strings.TrimSpace(string(guard))} {
+			rollup, err := os.ReadFile("/proc/" + pid + "/smaps_rollup")
+			check(b, err)
+			kib, err := strconv.ParseFloat(string(regexp.MustCompile(`Pss: +(\d+)`).FindSubmatch(rollup)[1]), 64)
+			check(b, err)
+			mib += kib / 1024
+		}
+		return mib
+	}
+}
+
+// BenchmarkMemory measures a holder as its job starts, and as renewals mount up.
+func BenchmarkMemory(b *testing.B) {
+	fast := hurried(b)
+	for _, kind := range []testenv.Kind{testenv.GCS, testenv.Azure, testenv.S3, testenv.OSS} {
+		b.Run(string(kind), func(b *testing.B) {
+			metrics := map[string]float64{"MiB@0": hold(b, release(b), testenv.NewBucket(b, kind).Env())()}
+			proxy, renewals := testenv.NewBucket(b, kind).Proxy(b), 0
+			gauge := hold(b, fast, proxy.Env())
+			for _, mark := range []int{1000, 5000, 10000} {
+				await(b, "renewals", func() bool {
+					renewals += len(proxy.Requests())
+					proxy.Reset()
+					return renewals >= mark
+				})
+				metrics[fmt.Sprint("MiB@", mark)] = gauge()
+			}
+			report(b, metrics)
+		})
+	}
+}
+
+// BenchmarkList lists held locks on the OSS fake, which pages by the thousand.
+func BenchmarkList(b *testing.B) {
+	record, err := os.ReadFile("../lockfile/testdata/format1-held.json")
+	check(b, err)
+	for _, n := range []int{1000, 10000} {
+		b.Run(strconv.Itoa(n), func(b *testing.B) {
+			bucket := testenv.NewBucket(b, testenv.OSS)
+			store := bucket.Store(b)
+			for i := range n {
+				_, err := store.Create(b.Context(), fmt.Sprint("lock-", i), record)
+				check(b, err)
+			}
+			// A child's peak memory would start from ours, so a small shell stands between.
+			command := exec.Command("sh", "-c", `"$0" list --json & while grep VmHWM /proc/$!/status >&2; do sleep 0.02; done; wait $!`, release(b))
+			var peaks bytes.Buffer
+			command.Env, command.Stderr = bucket.Env(), &peaks
+			began := time.Now()
+			out, err := command.Output()
+			took := time.Since(began)
+			if listed := bytes.Count(out, []byte(`"lock":`)); err != nil || listed != n {
+				b.Fatal(listed, err)
+			}
+			readings := regexp.MustCompile(`(\d+) kB`).FindAllSubmatch(peaks.Bytes(), -1)
+			kib, err := strconv.ParseFloat(string(readings[len(readings)-1][1]), 64)
+			check(b, err)
+			report(b, map[string]float64{"s": took.Seconds(), "peak-MiB": kib / 1024})
+		})
+	}
+}

@@ -1,0 +1,118 @@
+package bench
+
+import (
+	"bytes"
+	"cmp"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/internal/testenv"
+)
+
+var workDir string
+
+func TestMain(m *testing.M) {
+	var err error
+	if workDir, err = os.MkdirTemp("", "cloudlock-bench"); err != nil {
+		panic(err)
+	}
+	code := testenv.Main(m)
+	_ = os.RemoveAll(workDir)
+	os.Exit(code)
+}
+
+func check(b testing.TB, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
+// build makes a binary as .goreleaser.yaml does, with the tags that it names.
+func build(name string, flags ...string) (string, error) {
+	config, err := os.ReadFile("../.goreleaser.yaml")
+	if err != nil {
+		return "", err
+	}
+	tags := regexp.MustCompile(`tags: \[(.*)\]`).FindSubmatch(config)[1]
+	path := filepath.Join(workDir, name)
+	command := exec.Command("go", slices.Concat(
+		[]string{"build", "-trimpath", "-ldflags=-s -w", "-tags=" + string(bytes.ReplaceAll(tags, []byte(" "), nil)), "-o", path}, flags, []string{".."})...)
+	command.Env, command.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	return path, command.Run()
+}
+
+var buildRelease = sync.OnceValues(func() (string, error) { return build("cloudlock") })
+
+func release(b testing.TB) string {
+	path, err := buildRelease()
+	check(b, err)
+	return path
+}
+
+// A process is one that a benchmark started, and ends.
+type process struct {
+	*exec.Cmd
+	done chan struct{}
+}
+
+func start(b testing.TB, dir string, env []string, args ...string) *process {
+	p := &process{exec.Command(args[0], args[1:]...), make(chan struct{})}
+	p.Dir, p.Env, p.SysProcAttr = dir, env, &syscall.SysProcAttr{Setpgid: true}
+	check(b, p.Start())
+	go func() { _ = p.Wait(); close(p.done) }() // callers look at ProcessState
+	b.Cleanup(func() { _ = p.Process.Kill(); <-p.done })
+	return p
+}
+
+// status waits for the exit status, and gives -2 if there is none in time.
+func (p *process) status(limit time.Duration) int {
+	select {
+	case <-p.done:
+		return p.ProcessState.ExitCode()
+	case <-time.After(limit):
+		return -2
+	}
+}
+
+// within reports whether the condition came true in time.
+func within(limit time.Duration, condition func() bool) bool {
+	for deadline := time.Now().Add(limit); !condition(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}
+
+func await(b testing.TB, what string, condition func() bool) {
+	b.Helper()
+	if !within(5*time.Minute, condition) {
+		b.Fatal("gave up waiting for ", what)
+	}
+}
+
+func size(path string) int64 {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
+}
+
+func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+// report replaces the time of one iteration, which means nothing here.
+func report(b *testing.B, metrics map[string]float64) {
+	b.ReportMetric(0, "ns/op")
+	for unit, value := range metrics {
+		b.ReportMetric(value, unit)
+	}
+}
