@@ -37,9 +37,9 @@ func (endlessLease) Remaining() time.Duration { return time.Hour }
 func (endlessLease) Grace() time.Duration     { return time.Second }
 func (endlessLease) Renewed() <-chan struct{} { return nil }
 
-// BenchmarkGuard runs true with and without a guard. The guard starts up while
-// the store is answering, so "overlapped" leaves that part out and "serial"
-// counts it, as for a store that takes no time.
+// BenchmarkGuard runs true with and without a guard. The guard starts up during
+// the acquisition and exits during the release, so "overlapped" leaves those
+// parts out. "serial" counts them, as for a store that takes no time.
 func BenchmarkGuard(b *testing.B) {
 	b.Run("none", func(b *testing.B) {
 		for b.Loop() {
@@ -50,19 +50,23 @@ func BenchmarkGuard(b *testing.B) {
 	})
 	for name, storeLatency := range map[string]time.Duration{"overlapped": 10 * time.Millisecond, "serial": 0} {
 		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				supervisor, err := supervise.Prepare(supervise.Spec{Args: []string{"true"}})
-				if err != nil {
-					b.Fatal(err)
-				}
+			request := func() {
 				if storeLatency > 0 {
 					b.StopTimer()
 					time.Sleep(storeLatency)
 					b.StartTimer()
 				}
+			}
+			for b.Loop() {
+				supervisor, err := supervise.Prepare(supervise.Spec{Args: []string{"true"}})
+				if err != nil {
+					b.Fatal(err)
+				}
+				request()
 				if result, err := supervisor.Run(os.Environ(), endlessLease{}, nil); err != nil || result.ExitCode != 0 {
 					b.Fatal(result, err)
 				}
+				request()
 				supervisor.Close()
 			}
 		})
