@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudlock-cli/cloudlock/internal/config"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
@@ -39,11 +38,8 @@ a --ttl that covers the steps, and run each under "cloudlock run --id".`,
 }
 
 func (o *acquireOptions) run(ctx context.Context, a *app, c *cobra.Command, lock *lockfile.Lock) error {
-	if a.cfg.BusyExitCode == 0 {
-		if c.Flags().Changed("busy-exit-code") {
-			return usage("acquire does not take -E 0", "the next step would run without the lock: choose another code")
-		}
-		a.cfg.BusyExitCode = config.DefaultBusyExitCode // the lasting setting is for run
+	if a.busyIsNoSuccess(c); a.cfg.BusyExitCode == 0 {
+		return usage("acquire does not take -E 0", "the next step would run without the lock: choose another code")
 	}
 	if c.Flags().Changed("id-file") && o.idFile == "" {
 		return usage("--id-file is empty", "give it a path; is a shell variable unset?")

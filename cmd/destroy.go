@@ -51,6 +51,8 @@ func (o *destroyOptions) destroy(ctx context.Context, a *app, lock *lockfile.Loc
 		return exitStatus(config.DefaultBusyExitCode)
 	case err != nil:
 		return err
+	case found.State == "":
+		a.log.Info("there is no object at " + lock.URL() + ", so nothing to destroy")
 	case hasLease(found):
 		a.log.Warn(fmt.Sprintf("destroyed %s, which resets the fence; a job that is still running under it may overlap the next one; it was %s", lock.URL(), found))
 	default:
@@ -61,6 +63,10 @@ func (o *destroyOptions) destroy(ctx context.Context, a *app, lock *lockfile.Loc
 
 // destroyAll goes on past a lock that is held, and reports that at the end.
 func (o *destroyOptions) destroyAll(ctx context.Context, a *app, store lockfile.Store) error {
+	if a.cfg.BucketFromURL && a.cfg.Namespace == "" {
+		return usage("the bucket is known only from one lock's URL, and --all would take every lock in it",
+			"set --namespace, or pass --vendor and --bucket if you mean that")
+	}
 	locks, err := lockfile.List(ctx, store, "", a.lockOptions()...)
 	if err != nil {
 		return err

@@ -54,7 +54,8 @@ func (j *job) runLocked(ctx context.Context, options lockfile.RunOptions) error 
 	}
 }
 
-// supervise runs the process. Its error is nil only if the job succeeded.
+// supervise runs the process. Even a success is an exitStatus, which tells the lock
+// that the job ended by itself, whatever has become of the lease since.
 func (j *job) supervise(lease *lockfile.Lease) error {
 	j.stderr.EndLive()
 	result, err := j.supervisor.Run(jobEnv(j.lock, lease), lease, lease.Lost())
@@ -73,7 +74,7 @@ func (j *job) supervise(lease *lockfile.Lease) error {
 	verdict := j.verdict(result)
 	if len(result.Survivors) > 0 {
 		j.log.Warn("the lock is left to expire, because these could not be killed: " + strings.Join(result.Survivors, ", "))
-		return errors.Join(verdict, exitStatus(result.ExitCode), lockfile.ErrStillRunning)
+		return errors.Join(verdict, lockfile.ErrStillRunning)
 	}
 	return verdict
 }
@@ -89,10 +90,8 @@ func (j *job) verdict(result supervise.Result) error {
 		return exitStatus(exitTimeout)
 	case result.Signal == syscall.SIGINT:
 		return errors.Join(exitStatus(result.ExitCode), &supervise.SignalError{Signal: result.Signal})
-	case result.ExitCode != 0:
-		return exitStatus(result.ExitCode)
 	default:
-		return nil
+		return exitStatus(result.ExitCode)
 	}
 }
 

@@ -66,6 +66,9 @@ func (o *runOptions) run(a *app, c *cobra.Command, args []string) error {
 		return err
 	}
 	options.Command = program
+	if options.Once != "" || options.RetryFailed || options.ID != "" {
+		a.busyIsNoSuccess(c)
+	}
 
 	// The guard starts now, to be ready by the time the store has answered.
 	supervisor, err := supervise.Prepare(supervise.Spec{

@@ -49,6 +49,14 @@ func (o *takingOptions) lockOptions(c *cobra.Command, cfg config.Config) (lockfi
 	return options, nil
 }
 
+// busyIsNoSuccess is for a caller whose next step counts on exit status 0. It sets
+// aside a lasting busyExitCode=0, which was meant for some cron job.
+func (a *app) busyIsNoSuccess(c *cobra.Command) {
+	if a.cfg.BusyExitCode == 0 && !c.Flags().Changed("busy-exit-code") {
+		a.cfg.BusyExitCode = config.DefaultBusyExitCode
+	}
+}
+
 // take calls attempt with options that report a wait and refuse to wait for an
 // ancestor, and turns a busy lock into the exit status that was asked for.
 func (a *app) take(ctx context.Context, lock *lockfile.Lock, options lockfile.Options, attempt func(context.Context, lockfile.Options) error) error {

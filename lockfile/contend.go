@@ -29,7 +29,9 @@ func (c *contender) contend(ctx context.Context) error {
 		err = context.Cause(ctx)
 	}
 	if err != nil && !is[*BusyError](err) && !is[*SkippedError](err) {
-		c.giveBack(ctx)
+		if problem := c.giveBack(ctx); problem != nil {
+			c.s.log.Debug("a write may have taken the lock; if so, its lease will run out", "error", problem)
+		}
 	}
 	return err
 }
@@ -111,18 +113,20 @@ func (c *contender) try(ctx context.Context) error {
 	return nil
 }
 
-// giveBack releases a lock that was, or may have been, taken for nothing.
-func (l *Lease) giveBack(ctx context.Context) {
+// giveBack releases a lock that was, or may have been, taken for nothing. After
+// an error it may still be taken.
+func (l *Lease) giveBack(ctx context.Context) error {
 	s := l.s
 	if !l.owns(s.seen) {
 		if !s.doubt {
-			return
+			return nil
 		}
 		s.stale = true
 	}
-	if err := l.release(ctx, nil); err != nil && !is[*LostError](err) {
-		s.log.Debug("a write may have taken the lock; if so, its lease will run out", "error", err)
+	if err := l.release(ctx, nil); !is[*LostError](err) {
+		return err
 	}
+	return nil
 }
 
 // take contends for the lock as a new holder.

@@ -2,6 +2,7 @@ package lockfile
 
 import (
 	"context"
+	"fmt"
 	"time"
 )
 
@@ -16,9 +17,11 @@ type DestroyOptions struct {
 
 // Destroy removes the lock's object with its history, so that the fence starts
 // again and periods and keys are forgotten. It returns the status that it
-// found, or a [*BusyError] or [*ForeignError] for what the options do not allow.
+// found, which is zero if there was no object, or a [*BusyError] or
+// [*ForeignError] for what the options do not allow.
 func (l *Lock) Destroy(ctx context.Context, o DestroyOptions) (Status, error) {
 	var found Status
+	var target Version
 	s := l.session()
 	free := s.freeing()
 	free.destroy = true
@@ -26,12 +29,18 @@ func (l *Lock) Destroy(ctx context.Context, o DestroyOptions) (Status, error) {
 		if free.closed(v) {
 			return nil
 		}
-		if found.Lock == "" || v.content != absent {
-			found = v.status()
+		if !s.doubt && v.content != absent {
+			found, target = v.status(), v.object.Version
 		}
 		switch obstacle := v.obstacle(); {
 		case v.content == absent:
 			return nil
+		case v.object.Version != target:
+			return &StoreError{
+				Fault: Unusable,
+				Err:   fmt.Errorf("%s changed after a request whose reply was lost, so it may be a new lock already", v.url),
+				Hint:  "look at it with `cloudlock status`, and destroy it again if need be",
+			}
 		case v.rec == nil && (!o.Foreign || v.content == fromNewer):
 			return v.foreignError()
 		case is[*BusyError](obstacle) && !o.Held:

@@ -336,3 +336,71 @@ func BenchmarkList(b *testing.B) {
 		})
 	}
 }
+
+func TestWorkThatCannotBeStoppedKeepsARevokedLock(t *testing.T) {
+	onBench(t, func(b *bench) {
+		b.start(plain, func(ctx context.Context, _ *lockfile.Lease) error {
+			<-ctx.Done()
+			return errors.Join(ctx.Err(), lockfile.ErrStillRunning)
+		})
+		if b.must(b.unlock(lockfile.UnlockOptions{})); b.elapsed() < time.Minute {
+			b.Errorf("freed after %s", b.elapsed())
+		}
+	})
+}
+
+func TestForeverThatIsInDoubtGivesItsID(t *testing.T) {
+	onBench(t, func(b *bench) {
+		b.setFault(func(_ context.Context, method string, apply func() error) error {
+			if err := apply(); method != "Replace" {
+				return err
+			}
+			b.setFault(failWith(lockfile.Unreachable))
+			return fault(lockfile.Unknown)
+		})
+		_, err := b.lock().Acquire(b.Context(), lockfile.Options{TTL: lockfile.Forever})
+		b.setFault(nil)
+		if hint := want[*lockfile.StoreError](b, err).Hint; !strings.Contains(hint, b.status().Holder.ID) {
+			b.Errorf("%v: %s", err, hint)
+		}
+	})
+}
+
+func TestCancellationLeavesNoLockHeldOrClosing(t *testing.T) {
+	onBench(t, func(b *bench) {
+		b.store = withTraits{b.mem, lockfile.Traits{Delete: lockfile.DeleteAfterClosing}}
+		ctx, cancel := context.WithCancel(b.Context())
+		b.acquire(0)
+		b.setFault(func(ctx context.Context, method string, apply func() error) error {
+			if err := apply(); method != "Replace" {
+				return err
+			}
+			cancel()
+			return ctx.Err()
+		})
+		_, err := b.lock().Unlock(ctx, lockfile.UnlockOptions{Now: true})
+		b.must(err)
+		b.setFault(nil)
+		b.must(b.lock().Release(ctx, b.acquire(0)))
+		if b.body() != "" {
+			b.Errorf("left %s", b.body())
+		}
+	})
+}
+
+func TestDestroyWhoseReplyIsLostSparesTheNextLock(t *testing.T) {
+	onBench(t, func(b *bench) {
+		b.must(b.run(kept, succeed))
+		b.setFault(func(_ context.Context, method string, apply func() error) error {
+			if err := apply(); method != "Delete" {
+				return err
+			}
+			b.setFault(nil)
+			b.must(b.run(once, succeed))
+			return fault(lockfile.Unknown)
+		})
+		_, err := b.lock().Destroy(b.Context(), lockfile.DestroyOptions{Held: true})
+		_ = want[*lockfile.StoreError](b, err)
+		_ = want[*lockfile.SkippedError](b, b.run(once, fail))
+	})
+}

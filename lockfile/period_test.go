@@ -134,6 +134,46 @@ func TestSlowHostNeverTakesALaterFailureForItsOwnSuccess(t *testing.T) {
 	})
 }
 
+func TestClaimThatLandsAfterACancellationSpendsNoPeriod(t *testing.T) {
+	onBench(t, func(b *bench) {
+		ctx, cancel := context.WithCancel(b.Context())
+		var late func() error
+		b.setFault(func(ctx context.Context, method string, apply func() error) error {
+			if method == "Get" {
+				return apply()
+			}
+			b.setFault(nil)
+			late = apply
+			cancel()
+			return hang(ctx, method, nil)
+		})
+		if err := b.lock().Run(ctx, hourly, fail); !errors.Is(err, context.Canceled) || late() == nil || b.attempt(hourly) != "runs" {
+			b.Errorf("%v, leaving %s", err, b.body())
+		}
+	})
+}
+
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprint("exit status ", int(c)) }
+func (c exitCode) ExitCode() int { return int(c) }
+
+func TestOnlyAnExitCodeCountsAsSuccessOnceTheLeaseIsLost(t *testing.T) {
+	for result, next := range map[error]string{nil: "runs", exitCode(1): "runs", exitCode(0): "skips"} {
+		onBench(t, func(b *bench) {
+			_ = want[*lockfile.LostError](b, b.run(once, func(ctx context.Context, _ *lockfile.Lease) error {
+				b.setFault(hang)
+				<-ctx.Done()
+				b.setFault(nil)
+				return result
+			}))
+			if got := b.attempt(once); got != next {
+				b.Errorf("after %v, the next caller %s", result, got)
+			}
+		})
+	}
+}
+
 func TestClockFarAheadSpendsNoPeriod(t *testing.T) {
 	onBench(t, func(b *bench) {
 		err := want[*lockfile.StoreError](b, b.lockAt(3*time.Minute).Run(b.Context(), hourly, fail))

@@ -22,10 +22,17 @@ func (l *Lease) release(ctx context.Context, end *PastRun) error {
 	tried := false
 	free := s.freeing()
 	err := s.persist(ctx, retry, func(ctx context.Context, v view) error {
-		if !l.owns(v) {
-			if tried && (s.doubt || s.wrote(v)) {
-				return nil // an earlier try landed
-			}
+		switch {
+		case l.owns(v):
+		case tried && (s.doubt || s.wrote(v)):
+			return nil // an earlier try landed
+		case end == nil && l.work.periodic() && v.obstacle() == nil:
+			// Our claim may yet land, and spend the period. Any write stops that.
+			next := v.vacated()
+			next.Keep = true
+			l.work.settle(&next, l.id, nil)
+			return s.write(ctx, next)
+		default:
 			return v.lostError(l.id)
 		}
 		tried = true
@@ -84,10 +91,17 @@ func (f *freeing) closed(v view) bool { return f.s.wrote(v) && v.rec.State == Cl
 // the first had made way for a new holder.
 func (f *freeing) finish(ctx context.Context, err error) error {
 	s := f.s
+	ctx = context.WithoutCancel(ctx)
+	if err != nil && !f.signedAt.IsZero() {
+		// A closing record that landed unnoticed would block the lock for nothing.
+		s.timeout = releasePatience / 2
+		if v, _ := s.current(ctx); f.closed(v) {
+			err = nil
+		}
+	}
 	if err != nil || !f.closed(s.seen) {
 		return err
 	}
-	ctx = context.WithoutCancel(ctx)
 	s.timeout = requestTimeout
 	failure := s.remove(ctx, f.signedAt)
 	if failure == nil {

@@ -89,8 +89,10 @@ func (o RunOptions) check() error {
 // Without calling job, Run may return a [*BusyError], a [*SkippedError], a
 // [*ForeignError] or a [*StoreError]. If the lease was lost, it returns a
 // [*LostError]. Otherwise it returns what job did, and a failed release is
-// only logged. On a kept lock nil is recorded as success, and an error's
-// ExitCode() int, if it has one, as the exit code.
+// only logged.
+//
+// A kept lock records nil as a success, unless the lease was lost. An error with
+// an ExitCode() int method is recorded as that exit code, and zero as a success.
 func (l *Lock) Run(ctx context.Context, o RunOptions, job func(context.Context, *Lease) error) error {
 	if err := o.check(); err != nil {
 		return err
@@ -111,21 +113,24 @@ func (l *Lock) Run(ctx context.Context, o RunOptions, job func(context.Context, 
 	l.log.Debug("acquired", "lock", l.URL(), "id", lease.id, "fence", lease.fence)
 
 	err = lease.hold(ctx, job)
-	if errors.Is(err, ErrStillRunning) {
+	loss := lease.check()
+	if !errors.Is(err, ErrStillRunning) {
+		if problem := lease.release(ctx, lease.outcome(err, loss)); problem == nil {
+			l.log.Debug("released", "lock", l.URL())
+		} else if loss == nil {
+			l.log.Warn("could not release the lock", "error", problem)
+		}
+	}
+	if loss == nil || errors.Is(err, loss) {
 		return err
 	}
-	if problem := lease.release(ctx, lease.outcome(err)); problem == nil {
-		l.log.Debug("released", "lock", l.URL())
-	} else if !is[*LostError](err) {
-		l.log.Warn("could not release the lock", "error", problem)
-	}
-	return err
+	return errors.Join(loss, err)
 }
 
 // hold calls job, and renews and watches the lease until job has returned.
 func (l *Lease) hold(ctx context.Context, job func(context.Context, *Lease) error) error {
-	if loss := l.check(); loss != nil {
-		return errors.Join(loss, ErrNotStarted)
+	if l.check() != nil {
+		return ErrNotStarted
 	}
 	jobCtx, stopJob := context.WithCancelCause(ctx)
 	defer stopJob(nil)
@@ -144,32 +149,26 @@ func (l *Lease) hold(ctx context.Context, job func(context.Context, *Lease) erro
 			}
 		})
 	}
-
-	err := job(jobCtx, l)
-	switch loss := l.check(); {
-	case loss == nil:
-		return err
-	case err == nil || errors.Is(err, loss) || errors.Is(err, context.Canceled):
-		return loss
-	default:
-		return errors.Join(loss, err)
-	}
+	return job(jobCtx, l)
 }
 
 // outcome describes a job's end for the history, or is nil if it never began.
-func (l *Lease) outcome(err error) *PastRun {
+func (l *Lease) outcome(err error, loss *LostError) *PastRun {
 	if errors.Is(err, ErrNotStarted) {
 		return nil
 	}
 	end := &PastRun{EndedAt: stamp(l.s.storeTime()), Outcome: Failed}
 	var exit interface{ ExitCode() int }
 	switch {
+	case is[*LostError](err), loss != nil && !errors.As(err, &exit):
+		end.Reason = "the lock was lost or revoked" // even a nil may mean only that the job gave up
 	case err == nil:
-		end.Outcome, end.ExitCode = Succeeded, new(0)
-	case is[*LostError](err):
-		end.Reason = "the lock was lost or revoked"
+		end.ExitCode = new(0)
 	case errors.As(err, &exit):
 		end.ExitCode = new(exit.ExitCode())
+	}
+	if end.ExitCode != nil && *end.ExitCode == 0 {
+		end.Outcome = Succeeded
 	}
 	return end
 }

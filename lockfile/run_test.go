@@ -119,12 +119,12 @@ func TestSuspendIsNoticedWithinASecond(t *testing.T) {
 }
 
 func TestObjectChangedByHandStopsTheJobAndIsLeftAlone(t *testing.T) {
-	for _, body := range [][]byte{nil, []byte("mine now")} {
+	for _, body := range [][]byte{nil, {}, []byte("mine now")} {
 		onBench(t, func(b *bench) {
 			done := b.start(plain, lasting(time.Hour, nil))
 			b.mem.Put(key, body)
 			_ = want[*lockfile.LostError](b, <-done)
-			if b.elapsed() > 20*time.Second || b.body() != string(body) {
+			if b.elapsed() > 20*time.Second || b.body() != string(body) || (b.status().State == lockfile.Foreign) != (body != nil) {
 				b.Errorf("after %s the object is %q", b.elapsed(), b.body())
 			}
 		})

@@ -91,7 +91,7 @@ func (s *session) current(ctx context.Context) (view, error) {
 		return view{}, s.noClock()
 	case err != nil:
 		s.seen = absentView(s.URL(), object)
-	case object.Body != nil && bytes.Equal(object.Body, s.seen.object.Body):
+	case len(object.Body) > 0 && bytes.Equal(object.Body, s.seen.object.Body):
 		s.seen.object = object // as it mostly is for a waiter
 	default:
 		s.seen = newView(s.URL(), object)

@@ -3,6 +3,7 @@ package lockfile
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 )
 
@@ -23,11 +24,20 @@ func (l *Lock) Acquire(ctx context.Context, o Options) (Status, error) {
 		return Status{}, err
 	}
 	s := lease.s
-	if ttl == Forever {
-		if err := s.persist(ctx, s.host.retrier(storePatience), s.extension(lease.id, ttl)); err != nil {
-			lease.giveBack(ctx)
-			return Status{}, err
+	if ttl != Forever {
+		return s.seen.status(), nil
+	}
+	retry := s.host.retrier(storePatience)
+	retry.stubborn = true
+	if err := s.persist(ctx, retry, s.extension(lease.id, ttl)); err != nil {
+		if problem := lease.giveBack(ctx); problem != nil {
+			err = &StoreError{
+				Fault: Unknown,
+				Err:   fmt.Errorf("%s may now be held for ever, as %s: %w", l.URL(), lease.id, problem),
+				Hint:  "once the store answers, run `cloudlock release --id " + lease.id + "`",
+			}
 		}
+		return Status{}, err
 	}
 	return s.seen.status(), nil
 }
@@ -62,7 +72,8 @@ func (s *session) extension(id string, ttl time.Duration) change {
 }
 
 // Release gives up the lock that id acquired. If a step is running under it,
-// Release revokes the step's lease and waits for the step to stop.
+// Release revokes the step's lease and waits for the step to stop. Apart from that
+// wait, it outlives ctx by a few seconds, so it may be deferred.
 //
 // It returns a [*LostError], having changed nothing, if id is not the holder.
 // It also returns one if the lock had been revoked, but then frees it.
@@ -71,7 +82,7 @@ func (l *Lock) Release(ctx context.Context, id string) error {
 		return err
 	}
 	var verdict error
-	e := eviction{s: l.session()}
+	e := eviction{s: l.session(), outlives: releasePatience}
 	e.choose = func(v view) error {
 		if v.rec.heldBy(id) && v.rec.State == Revoked {
 			verdict = v.lostError(id)

@@ -49,6 +49,8 @@ type eviction struct {
 	// revoked and freed give the next record while it may be, and afterwards.
 	revoked, freed func(view) record
 	onWait         func(Status)
+	// outlives is how long requests go on after the context has ended.
+	outlives time.Duration
 }
 
 func (e *eviction) run(ctx context.Context) error {
@@ -70,14 +72,22 @@ func (e *eviction) run(ctx context.Context) error {
 		case e.mustWait(v):
 			waiting = true
 			return e.revoke(ctx, v)
+		case v.content == fromJava && s.traits.Delete == DeleteRarely:
+			return s.write(ctx, record{State: Free})
 		case v.content == fromJava:
 			return s.removeForeign(ctx)
 		default:
 			return free.put(ctx, e.freed(v))
 		}
 	}
+	requests := ctx
+	if e.outlives > 0 {
+		var cancel context.CancelFunc
+		requests, cancel = outliving(ctx, e.outlives)
+		defer cancel()
+	}
 	for polls := 0; ; polls++ {
-		if err := s.update(ctx, evict); err != nil || !waiting {
+		if err := s.update(requests, evict); err != nil || !waiting {
 			return free.finish(ctx, err)
 		}
 		if e.onWait != nil {

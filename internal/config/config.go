@@ -4,6 +4,7 @@ package config
 
 import (
 	"errors"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -15,8 +16,10 @@ import (
 
 // Config is the settings in effect.
 type Config struct {
-	Location  providers.Location
-	Namespace string
+	Location providers.Location
+	// BucketFromURL is set when a URL, and no setting of its own, gave the bucket.
+	BucketFromURL bool
+	Namespace     string
 	// Name is the lock's, or the prefix for a command that acts on many.
 	Name string
 
@@ -48,7 +51,11 @@ const (
 func Load(flags *pflag.FlagSet, scope Scope) (Config, error) {
 	s, err := readSources(flags)
 	if err != nil {
-		return Config{}, err
+		format, _ := flags.GetString(logFormatKey.flag) // empty if there is no such flag
+		if !flags.Changed(logFormatKey.flag) {
+			format = os.Getenv(logFormatKey.env)
+		}
+		return Config{Log: Log{JSON: strings.EqualFold(format, "json")}}, err
 	}
 	c := Config{
 		Log: Log{

@@ -25,8 +25,10 @@ type Scope struct {
 func (c *Config) locate(s *sources, scope Scope) error {
 	vendor := value(s, vendorKey, "", parseVendor)
 	c.Name, c.Namespace = s.text(lockKey), s.text(namespaceKey)
+	// A command that is told its bucket, and acts on many locks, has no use for one's URL.
+	ownBucket := scope.Many && s.origin(bucketKey) == fromFlag && s.origin(vendorKey) == fromFlag
 	var link lockURL
-	if isURL(c.Name) {
+	if isURL(c.Name) && !ownBucket {
 		link = value(s, lockKey, lockURL{}, parseURL)
 	}
 	if s.err != nil {
@@ -69,9 +71,9 @@ func (c *Config) locate(s *sources, scope Scope) error {
 		AccessID: s.text(accessIDKey), AccessKey: s.text(accessKeyKey),
 	}
 	if link.vendor != "" {
-		c.Location.Bucket = link.bucket
+		c.Location.Bucket, c.BucketFromURL = link.bucket, true
 	}
-	c.Settings = s.settings(c, link.vendor != "", linkPlace)
+	c.Settings = s.settings(c, linkPlace)
 	switch {
 	case c.Location.Bucket == "" && vendor != providers.Local:
 		return &Error{Problem: "no bucket is set for " + string(vendor), Hint: bucketKey.ways("BUCKET")}
@@ -128,14 +130,14 @@ type Setting struct {
 	Source string `json:"source"`
 }
 
-func (s *sources) settings(c *Config, linked bool, linkPlace string) []Setting {
+func (s *sources) settings(c *Config, linkPlace string) []Setting {
 	var shown []Setting
 	for _, k := range keys {
 		setting := Setting{Name: k.property, Value: s.text(k), Source: s.where(k)}
 		switch {
-		case linked && k == vendorKey:
+		case c.BucketFromURL && k == vendorKey:
 			setting.Value, setting.Source = string(c.Location.Vendor), linkPlace
-		case linked && k == bucketKey:
+		case c.BucketFromURL && k == bucketKey:
 			setting.Value, setting.Source = c.Location.Bucket, linkPlace
 		case setting.Value == "", k == namespaceKey && c.Namespace == "":
 			continue
