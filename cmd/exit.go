@@ -95,7 +95,7 @@ func hintFor(err error) string {
 	}
 	switch {
 	case errors.Is(err, supervise.ErrNotFound):
-		return "check the spelling and PATH, which is short under cron; a script in this directory needs ./ before it, and a shell command needs -c"
+		return "check the spelling and PATH, which is short under cron; a script in this directory needs ./ before it, and shell syntax needs -c and an installed shell"
 	case errors.Is(err, supervise.ErrNotExecutable):
 		return "name a file that this user may execute; chmod +x makes a script one"
 	}

@@ -42,3 +42,19 @@ func newCompletionCommand() *cobra.Command {
 		},
 	}
 }
+
+// addCompletions offers the choices of a flag, and file names only where one fits.
+func addCompletions(root *cobra.Command) {
+	for flag, choices := range map[string][]string{
+		"vendor": {"gcp", "azure", "alibaba", "aws", "local"}, "log-format": {"text", "json"},
+		"lock": nil, "namespace": nil, "endpoint": nil, "region": nil,
+	} {
+		// This fails only for a flag that does not exist.
+		_ = root.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+	}
+	for _, c := range root.Commands() {
+		if c.Name() != "run" && c.ValidArgs == nil {
+			c.ValidArgsFunction = cobra.NoFileCompletions
+		}
+	}
+}

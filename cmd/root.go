@@ -42,7 +42,12 @@ func newRootCommand(a *app) *cobra.Command {
 Azure Blob, Alibaba OSS, S3 or a local directory), runs a job, and releases the
 lock when the job and all of its descendants have ended.
 
-A flag beats a CLOUDLOCK_ variable, which beats cloud-lock.properties.`,
+A flag beats a CLOUDLOCK_ variable, such as CLOUDLOCK_LOCK, which beats the first
+cloud-lock.properties in the working directory, ~/.config/cloudlock and
+/etc/cloudlock.
+
+Exit status: the job's, or 64 bad usage, 69 store failure, 75 busy, 76 lock lost,
+124 timed out, 126 not executable, 127 not found.`,
 		Example: `  cloudlock run --vendor local --lock demo -- echo hello
   cloudlock run --lock gs://acme-locks/backup -- ./backup.sh`,
 		Version:           version(),
@@ -55,7 +60,6 @@ A flag beats a CLOUDLOCK_ variable, which beats cloud-lock.properties.`,
 			return cmp.Or(c.Help(), error(exitStatus(exitUsage)))
 		},
 	}
-	root.SetVersionTemplate("cloudlock {{.Version}}\n")
 	root.SetHelpCommand(newHelpCommand())
 	root.AddCommand(
 		newRunCommand(a), newAcquireCommand(a), newExtendCommand(a), newReleaseCommand(a),
@@ -76,6 +80,7 @@ A flag beats a CLOUDLOCK_ variable, which beats cloud-lock.properties.`,
 	flags.BoolP("verbose", "v", false, "log every request")
 	flags.BoolP("quiet", "q", false, "log errors only")
 	flags.String("log-format", "text", "log to stderr in this `FORMAT`: text or json")
+	addCompletions(root)
 	return root
 }
 

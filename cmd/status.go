@@ -108,6 +108,9 @@ func judgeAge(s lockfile.Status, limit time.Duration) (verdict, string) {
 	if s.LastRun != nil && s.LastRun.Outcome != lockfile.Succeeded {
 		last = "; the last run " + describeRun(s.LastRun)
 	}
+	if s.State == lockfile.Held {
+		last += "; a run is in progress"
+	}
 	switch {
 	case s.LastSuccess != nil && s.LastSuccess.Age <= limit:
 		return verdictOK, fmt.Sprintf("OK: %s %s%s", s.Lock, describeRun(s.LastSuccess), last)

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -83,6 +84,10 @@ func Prepare(spec Spec) (*Supervisor, error) {
 		return nil, fmt.Errorf("%w: the name is empty", ErrNotFound)
 	}
 	path, err := resolve(spec.Args[0])
+	if i := strings.IndexAny(spec.Args[0], "= \t\n"); i >= 0 && errors.Is(err, ErrNotFound) {
+		// This is an assignment or a whole command line, and the rest may be a secret.
+		return nil, fmt.Errorf("%s…: %w", spec.Args[0][:i+1], ErrNotFound)
+	}
 	if err != nil {
 		return nil, err
 	}
