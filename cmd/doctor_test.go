@@ -39,6 +39,7 @@ func TestDoctorOnBrokenStores(t *testing.T) {
 		{"delete condition ignored", clouds[1:2], testenv.On(testenv.Delete, testenv.Action{StripConditions: true}), nil, "delete, wrong version", "--keep", doctor.Fail},
 		{"retention", clouds, retention, nil, "replace, right version", "retention", doctor.Fail},
 		{"no Date", clouds, testenv.On(testenv.Read, testenv.Action{DropDate: true}), nil, "store's Date", "proxy", doctor.Fail},
+		{"wrong Date", clouds, testenv.Always(testenv.Action{ShiftDate: time.Hour}), nil, "store's Date", "proxy", doctor.Fail},
 		{"clock off", clouds[:1], testenv.Always(testenv.Action{ShiftClock: -10 * time.Minute}), nil, "our clock", "NTP", doctor.Warn},
 		{"throttled", clouds[:1], testenv.OneWriteASecond(), nil, "replace, right version", "", doctor.OK},
 	} {

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"os/user"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -33,13 +34,16 @@ type Holder struct {
 // String names the holder for people. Its wording may change.
 func (h Holder) String() string {
 	facts := []string{"pid " + strconv.Itoa(h.PID), "id " + h.ID}
+	if h.Command != "" {
+		facts = slices.Insert(facts, 0, h.Command)
+	}
 	if h.Pod != "" {
 		facts = append(facts, "pod "+h.Pod)
 	}
 	if h.CIURL != "" {
 		facts = append(facts, h.CIURL)
 	}
-	return strings.TrimSpace(fmt.Sprintf("%s %s@%s (%s)", h.Command, h.User, h.Host, strings.Join(facts, ", ")))
+	return fmt.Sprintf("%s@%s (%s)", h.User, h.Host, strings.Join(facts, ", "))
 }
 
 // thisProcess is the part of a Holder that every acquisition here shares.

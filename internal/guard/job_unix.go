@@ -15,6 +15,8 @@ type job struct {
 	changed chan os.Signal
 	tree    tree
 	state   jobState
+	// suspended is set from a stop of the job until it is continued.
+	suspended bool
 
 	terminal     *Terminal
 	wrapperGroup int
@@ -77,15 +79,21 @@ func (j *job) poll() jobState {
 	// The bound keeps a stream of dying orphans from delaying the deadline.
 	for range 1024 {
 		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WUNTRACED|waitForAll, nil)
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WUNTRACED|waitForAll|waitForContinued, nil)
 		switch {
 		case errors.Is(err, syscall.EINTR):
 		case pid <= 0:
 			j.state.empty = errors.Is(err, syscall.ECHILD) && j.tree.emptyWithoutChildren()
 			return j.state
 		case pid != j.tree.job || j.state.ended:
-		case status.Stopped():
-			j.state.suspendedBy = status.StopSignal()
+		case waitForContinued != 0 && status.Continued():
+			// If somebody else did that, the wrapper may have stopped with the job.
+			if j.suspended && j.terminal != nil && j.wrapperGroup > 1 {
+				_ = syscall.Kill(-j.wrapperGroup, syscall.SIGCONT)
+			}
+			j.suspended, j.state.suspendedBy = false, 0
+		case !status.Exited() && !status.Signaled(): // On macOS, Stopped leaves out SIGSTOP.
+			j.suspended, j.state.suspendedBy = true, syscall.Signal(status>>8&0xff)
 		case status.Signaled():
 			j.state = jobState{ended: true, exitCode: 128 + int(status.Signal()), signal: status.Signal()}
 		default:
@@ -118,6 +126,7 @@ func (j *job) signal(sig syscall.Signal, toGroup bool) {
 // signalGroup reaches the whole group at once, so no fork slips through. The
 // group's number is the job's only while the job or another member exists.
 func (j *job) signalGroup(sig syscall.Signal) {
+	j.suspended = j.suspended && sig != syscall.SIGCONT
 	if !j.state.ended || j.tree.groupInUse() {
 		_ = syscall.Kill(-j.tree.job, sig)
 	}
@@ -144,6 +153,23 @@ func (j *job) terminate(spareGroup bool) []string {
 func (j *job) kill(empty func() bool) (survivors []string) {
 	j.signalGroup(syscall.SIGKILL)
 	return killUntil(j.tree.killRound, empty)
+}
+
+func (j *job) hasTerminal() bool { return j.terminal != nil }
+
+// descendantWantsTerminal returns the signal that stopped a member of the job's
+// group for using the terminal, or 0. Only a first process that ignores that
+// signal, and so does not stop with its group, makes it necessary to look.
+func (j *job) descendantWantsTerminal() syscall.Signal {
+	if j.suspended || j.state.ended || j.terminal.Foreground() != j.wrapperGroup {
+		return 0
+	}
+	for _, p := range j.tree.list() {
+		if p.group == j.tree.job && (p.stoppedBy == syscall.SIGTTIN || p.stoppedBy == syscall.SIGTTOU) {
+			return p.stoppedBy
+		}
+	}
+	return 0
 }
 
 // returnTerminal leaves the terminal to whoever ran a wrapper that has died.

@@ -104,3 +104,7 @@ func (j *job) kill(empty func() bool) (survivors []string) {
 
 // returnTerminal does nothing: a console has no foreground group.
 func (j *job) returnTerminal() {}
+
+// A console is shared, so there is nothing to hand over.
+func (j *job) hasTerminal() bool                       { return false }
+func (j *job) descendantWantsTerminal() syscall.Signal { return 0 }

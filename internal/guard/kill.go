@@ -2,6 +2,7 @@ package guard
 
 import (
 	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -15,7 +16,9 @@ type process struct {
 	group  int
 	name   string
 	zombie bool
-	origin // tells it from a later process with the same PID
+	// stoppedBy is the signal that stopped it, where the system tells.
+	stoppedBy syscall.Signal
+	origin    // tells it from a later process with the same PID
 }
 
 func (p process) String() string {

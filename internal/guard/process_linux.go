@@ -10,6 +10,8 @@ import (
 // waitForAll includes children that were cloned without SIGCHLD.
 const waitForAll = syscall.WALL
 
+const waitForContinued = syscall.WCONTINUED
+
 // AdoptOrphans makes this process the parent of its orphaned descendants, so
 // that neither setsid nor a double fork takes one out of its tree.
 func AdoptOrphans() error {

@@ -4,6 +4,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -82,7 +83,7 @@ func readStat(entry int) (process, bool) { return parseStat(entry, readEntry(ent
 // parseStat reads "pid (name) state ppid pgrp ...", in which the name may hold
 // any character.
 func parseStat(entry int, stat []byte) (p process, ok bool) {
-	const state, parent, group, startTime = 0, 1, 2, 19
+	const state, parent, group, startTime, exitCode = 0, 1, 2, 19, 49
 	opening, closing := slices.Index(stat, '('), len(stat)-1
 	for closing >= 0 && stat[closing] != ')' {
 		closing--
@@ -96,6 +97,10 @@ func parseStat(entry int, stat []byte) (p process, ok bool) {
 	p.parent, _ = strconv.Atoi(fields[parent])
 	p.group, _ = strconv.Atoi(fields[group])
 	p.startTick, _ = strconv.ParseInt(fields[startTime], 10, 64)
+	if fields[state] == "T" && len(fields) > exitCode {
+		sig, _ := strconv.Atoi(fields[exitCode][:len(fields[exitCode])-1]) // less the newline
+		p.stoppedBy = syscall.Signal(sig)
+	}
 	return p, true
 }
 

@@ -13,7 +13,7 @@ type tree struct{ job int }
 
 type origin struct{}
 
-const waitForAll = 0
+const waitForAll, waitForContinued = 0, 0
 
 // AdoptOrphans does nothing: on macOS orphans always go to launchd.
 func AdoptOrphans() error { return nil }

@@ -19,6 +19,10 @@ const (
 	// pollInterval is how often leftovers are checked on. Only Linux tells the
 	// guard when the last one ends.
 	pollInterval = 25 * time.Millisecond
+
+	// A look for a descendant that waits for the terminal reads all of /proc, so
+	// the time between looks grows with the job's age, within these bounds.
+	soonestLook, latestLook = 500 * time.Millisecond, 10 * time.Second
 )
 
 // A watch follows one job from its start until its tree is empty. Its instants
@@ -29,9 +33,11 @@ type watch struct {
 	alarm *boottime.Alarm
 	spec  Spec
 
+	startedAt time.Duration
 	deadline  time.Duration
 	timeoutAt time.Duration
 	sweepAt   time.Duration // when leftovers get TERM
+	lookAt    time.Duration // when to look for a descendant that wants the terminal
 	killAt    time.Duration // when the grace ends; only ever moves earlier
 
 	result     Result
@@ -44,7 +50,7 @@ type watch struct {
 func newWatch(job *job, out *outbox) *watch {
 	return &watch{
 		job: job, out: out, alarm: boottime.NewAlarm(),
-		timeoutAt: boottime.Never, sweepAt: boottime.Never, killAt: boottime.Never,
+		timeoutAt: boottime.Never, sweepAt: boottime.Never, lookAt: boottime.Never, killAt: boottime.Never,
 	}
 }
 
@@ -64,6 +70,9 @@ func (w *watch) run(start Order, orders <-chan Order) {
 		return
 	}
 	w.out.send(Report{Kind: Started, PID: pid})
+	if w.startedAt = now; w.job.hasTerminal() {
+		w.lookAt = now + soonestLook
+	}
 
 	for w.advance() {
 		w.alarm.Set(w.nextEvent())
@@ -98,6 +107,12 @@ func (w *watch) advance() bool {
 		w.sweepAt = boottime.Never
 		w.stop(NotStopped, boottime.After(now, w.spec.Grace))
 	}
+	if now >= w.lookAt {
+		w.lookAt = now + min(max((now-w.startedAt)/4, soonestLook), latestLook)
+		if sig := w.job.descendantWantsTerminal(); sig != 0 && !w.leaseOver {
+			w.out.offer(Report{Kind: Suspended, Signal: sig})
+		}
+	}
 	if now < w.killAt {
 		return true
 	}
@@ -119,7 +134,11 @@ func (w *watch) collect() bool {
 	if state.ended && !w.ended {
 		w.ended, w.timeoutAt = true, boottime.Never
 		w.result.ExitCode, w.result.Signal = state.exitCode, state.signal
-		endedNormally := state.signal == 0 && w.killAt == boottime.Never
+		if w.result.Stopped == NotStopped && boottime.Now() >= w.deadline {
+			// The guard was frozen, and cannot tell that the job ended in time.
+			w.result.Stopped = LeaseEnded
+		}
+		endedNormally := w.result.Stopped == NotStopped && state.signal == 0 && w.killAt == boottime.Never
 		if state.empty || w.spec.LeaveChildren && endedNormally {
 			return true
 		}
@@ -183,7 +202,7 @@ func (w *watch) leaseTermAt() time.Duration {
 }
 
 func (w *watch) nextEvent() time.Duration {
-	next := min(w.timeoutAt, w.sweepAt, w.killAt)
+	next := min(w.timeoutAt, w.sweepAt, w.lookAt, w.killAt)
 	if !w.leaseOver {
 		next = min(next, w.leaseTermAt())
 	}

@@ -13,7 +13,7 @@ func CheckBucket(name string) error {
 		return errors.New("no bucket is named: set --bucket, or bucketName in the properties file")
 	}
 	if !IsName(name, "._-$") || strings.Trim(name, ".") == "" {
-		return fmt.Errorf("%q is not a bucket's name: give --bucket (bucketName) the name alone, and put any path in --lock", name)
+		return errors.New("--bucket (bucketName) is not a bucket's name: give the name alone, and put any path in --lock") // it may be a pasted secret
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync/atomic"
+	"time"
 
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
@@ -30,7 +31,8 @@ func (e StatusError) HTTPStatusCode() int { return int(e) }
 // Transient reports whether err carries a status that says to try again.
 func Transient(err error) bool {
 	status := statusOf(err)
-	return inconclusive(status) || status == http.StatusTooManyRequests
+	// Azure's metadata service answers Gone while it is being updated.
+	return inconclusive(status) || status == http.StatusTooManyRequests || status == http.StatusGone
 }
 
 func statusOf(err error) int {
@@ -55,9 +57,15 @@ type tokenRequest struct {
 
 type trailKey struct{}
 
+const tokenTimeout = 10 * time.Second
+
 func (t *Transport) tokenRoundTrip(req *http.Request) (*http.Response, error) {
 	last := tokenRequest{host: req.URL.Host}
-	resp, err := t.roundTrip(req)
+	// The AWS SDK strips the look-up's deadline, and has later ones join a request
+	// that hangs.
+	ctx, cancel := context.WithTimeout(req.Context(), tokenTimeout)
+	defer cancel()
+	resp, err := t.roundTrip(req.WithContext(ctx))
 	if err == nil {
 		last.reply, err = buffer(resp, 1<<20)
 	}

@@ -45,7 +45,13 @@ func (g *guardProcess) order(o guard.Order) bool {
 	return err == nil
 }
 
-func (g *guardProcess) kill() { _ = g.process.Kill() }
+func (g *guardProcess) kill() {
+	select {
+	case <-g.reaped: // Its PID may be another's by now.
+	default:
+		_ = g.process.Kill()
+	}
+}
 
 func (g *guardProcess) close() {
 	g.kill()

@@ -18,6 +18,9 @@ import (
 // kernel drops that signal where no shell could undo it.
 const stopTime = 250 * time.Millisecond
 
+// orphanedAfter is how many dropped stops show that there is no such shell.
+const orphanedAfter = 4
+
 // A jobControl makes the wrapper's process group and the job's look like one to
 // the shell and the terminal. Only one of them can have the terminal, so it
 // goes to whichever last tried to use it; and they stop and continue together.
@@ -31,7 +34,9 @@ type jobControl struct {
 	group, job int  // the two process groups
 	jobsTurn   bool // the job gets the terminal whenever we are in the foreground
 	suspending bool // the wrapper was told to stop, and waits for the job to
-	forwarded  map[syscall.Signal]bool
+	// droppedStops counts the times in a row that the wrapper failed to stop.
+	droppedStops int
+	forwarded    map[syscall.Signal]bool
 }
 
 func newJobControl() *jobControl {
@@ -52,9 +57,11 @@ func (c *jobControl) listen() {
 
 // startsInForeground reports whether the job gets the terminal before it asks.
 // It does when the wrapper is alone in its group. A calling script would miss
-// Ctrl-C, and a pager would be stopped.
+// Ctrl-C, and a pager would be stopped. It also does where it could not ask:
+// inside $(...) a shell ignores TTIN, and the job's read would simply fail.
 func (c *jobControl) startsInForeground() bool {
-	c.jobsTurn = c.terminal != nil && c.group == os.Getpid() && !isPipe(os.Stdout) && !isPipe(os.Stderr)
+	alone := c.group == os.Getpid() && !isPipe(os.Stdout) && !isPipe(os.Stderr)
+	c.jobsTurn = c.terminal != nil && (alone || !slices.Contains(c.caught, syscall.SIGTTIN))
 	return c.jobsTurn
 }
 
@@ -88,6 +95,15 @@ func (c *jobControl) jobSuspended(by syscall.Signal) syscall.Signal {
 		if c.inForeground() || c.jobHasTerminal() {
 			return c.resume()
 		}
+		if c.droppedStops >= orphanedAfter {
+			// No shell will ever give it the terminal. The kernel hangs up on such
+			// a job; TERM is for one that ignores that.
+			last := syscall.SIGHUP
+			if c.droppedStops++; c.droppedStops > orphanedAfter+1 {
+				last = syscall.SIGTERM
+			}
+			_ = syscall.Kill(-c.job, last)
+		}
 		return c.suspend(ownGroup, by)
 	case c.jobHasTerminal(): // Ctrl-Z, which our group did not see
 		return c.suspend(ownGroup, syscall.SIGTSTP)
@@ -99,6 +115,7 @@ func (c *jobControl) jobSuspended(by syscall.Signal) syscall.Signal {
 func (c *jobControl) wrapperSignalled(sig syscall.Signal) syscall.Signal {
 	switch {
 	case sig == syscall.SIGCONT:
+		c.droppedStops = 0
 		return c.resume()
 	case sig != syscall.SIGTSTP && (c.inForeground() || c.jobHasTerminal()):
 		// A pager in our group was stopped for using the terminal.
@@ -127,9 +144,12 @@ func (c *jobControl) suspend(target int, sig syscall.Signal) syscall.Signal {
 	for timeout, stopped := time.After(stopTime), true; stopped; {
 		select {
 		case got := <-c.signals:
-			stopped = got != syscall.SIGCONT
+			if got == syscall.SIGCONT {
+				stopped, c.droppedStops = false, 0
+			}
 		case <-timeout:
 			stopped = false
+			c.droppedStops++
 		}
 	}
 	c.listen()

@@ -256,6 +256,9 @@ func reply(w http.ResponseWriter, resp response, action Action) {
 		if t, err := http.ParseTime(header.Get(name)); err != nil || drop {
 			header[name] = nil // or net/http would add a Date of its own
 		} else {
+			if name == "Date" {
+				t = t.Add(action.ShiftDate)
+			}
 			header.Set(name, t.Add(action.ShiftClock).Format(http.TimeFormat))
 		}
 	}

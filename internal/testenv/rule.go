@@ -62,8 +62,8 @@ type Action struct {
 	// LoseReply breaks the connection once the server has answered.
 	LoseReply  bool
 	DelayReply time.Duration
-	// ShiftClock is added to Date and Last-Modified.
-	ShiftClock             time.Duration
+	// ShiftClock is added to Date and Last-Modified, and ShiftDate to Date alone.
+	ShiftClock, ShiftDate  time.Duration
 	DropDate, DropModified bool
 }
 

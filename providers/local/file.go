@@ -17,6 +17,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/cloudlock-cli/cloudlock/internal/scratch"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
@@ -272,5 +273,8 @@ func (f file) remove() error {
 		return err
 	}
 	_ = f.root.Remove(f.draft()) // there is one only after a create
+	if scratch.IsKey(f.name) {
+		_ = f.root.Remove(f.sidecar()) // the name is random, and never comes again
+	}
 	return nil
 }

@@ -26,7 +26,7 @@ func (s *store) explain(op httpx.Op, r *httpx.Reply) error {
 		return r.Conflict()
 	case "ObjectNotAppendable":
 		return r.Fail(lockfile.Conflict, "something that cannot be appended to has the name",
-			"on a versioned bucket this may be a delete marker: remove it and use --keep, or use a bucket without versioning")
+			"choose another lock name")
 	case "NoSuchKey":
 		if op == httpx.Replace {
 			return r.Conflict()

@@ -30,6 +30,8 @@ func (s *store) explain(op httpx.Op, r *httpx.Reply) error {
 		return r.NotFound()
 	case "NoSuchBucket":
 		return r.Fail(lockfile.NoBucket, "the bucket "+s.traits.URL+" does not exist", "check --bucket, or create it: aws s3 mb "+s.traits.URL)
+	case "ThrottlingException", "KMS.ThrottlingException":
+		return r.Fail(lockfile.Throttled, "the bucket's key service asks for fewer requests", "try again later, or use --wait")
 	case "RequestTimeout":
 		return r.Fail(lockfile.Unknown, "the store gave up waiting for the request", "check the network")
 	case "RequestTimeTooSkewed":

@@ -3,6 +3,7 @@
 package process
 
 import (
+	"strings"
 	"syscall"
 	"testing"
 
@@ -50,6 +51,22 @@ func TestJobThatEndsWhileItsWrapperIsStoppedKeepsItsStatus(t *testing.T) {
 	s.successor().expect(0)
 	holder.signal(syscall.SIGCONT)
 	holder.expect(42)
+}
+
+func TestJobThatRanOnPastAFrozenGuardDoesNotSucceed(t *testing.T) {
+	s := newScene(t)
+	holder := s.run(shortLease, "-c", idleJob)
+	run := s.awaitJob()
+	for _, pid := range []int{run.wrapper, run.guard} {
+		s.kill(pid, syscall.SIGSTOP)
+		s.eventually("it to stop", func() bool { return stopped(pid) })
+	}
+	s.run("--wait=forever", "touch", "finish").expect(0)
+	s.eventually("the job to end", func() bool { return strings.HasPrefix(status(run.job, "State"), "Z") })
+	s.kill(run.guard, syscall.SIGCONT)
+	s.eventually("the guard to end", func() bool { return strings.HasPrefix(status(run.guard, "State"), "Z") })
+	holder.signal(syscall.SIGCONT)
+	holder.expect(exitLost, "lost")
 }
 
 func TestWrapperKillsTheJobWhenTheGuardFails(t *testing.T) {

@@ -280,3 +280,45 @@ func TestHangUpEndsTheJobAndReleases(t *testing.T) {
 	term.signal(syscall.SIGHUP)
 	s.successor().expect(0)
 }
+
+func TestJobReadsTheTerminalWhereItCannotAskForIt(t *testing.T) {
+	t.Parallel()
+	for name, line := range map[string]string{
+		"in a command substitution":          `echo "$(cloudlock run head -1)" >got`,
+		"under a process that does not stop": `sh -c 'cloudlock run timeout --foreground 999 head -1 >got; exit'`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			s.need("timeout")
+			term := s.interactive()
+			term.enter(line)
+			s.eventually("the lock", s.locked)
+			term.enter("typed")
+			s.expectFile("got", "typed")
+			term.expectStatus("0")
+		})
+	}
+}
+
+func TestOrphanThatWantsTheTerminalIsHungUpOn(t *testing.T) {
+	s := newScene(t)
+	s.write("job.sh", "until [ -e orphaned ]; do sleep 0.1; done; exec head -1 </dev/tty")
+	term := s.interactive()
+	term.enter(`(sh -c 'cloudlock run ./job.sh; echo $? >status' &)`)
+	term.expectStatus("0")
+	s.write("orphaned", "")
+	s.expectFile("status", "129")
+	s.expectReleased()
+}
+
+func TestWrapperGoesOnWhenSomebodyElseContinuesTheJob(t *testing.T) {
+	s := newScene(t)
+	s.interactive().enter(`cloudlock run -c 'echo $$ >job; exec sleep 999'`)
+	run := s.awaitJob()
+	s.kill(run.job, syscall.SIGSTOP)
+	s.awaitStopped(run)
+	s.kill(run.job, syscall.SIGCONT)
+	s.eventually("the wrapper to go on", func() bool { return !stopped(run.wrapper) })
+	s.kill(run.job, syscall.SIGTERM)
+	s.eventually("the release", func() bool { return !s.locked() })
+}

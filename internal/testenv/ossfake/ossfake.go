@@ -87,8 +87,8 @@ func (s *Server) CreateBucket(name string) {
 }
 
 // EnableVersioning makes a bucket ignore x-oss-forbid-overwrite, and leave a
-// marker for each delete. An append at position 0 succeeds over a marker, as it
-// does in the SDK's own tests against the service.
+// marker for each delete. An append at position 0 succeeds over a marker, as the
+// reference for AppendObject says.
 func (s *Server) EnableVersioning(name string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
