@@ -41,6 +41,7 @@ func hold(b *testing.B, binary string, env []string) func() float64 {
 	dir := b.TempDir()
 	wrapper := start(b, dir, env, binary, "run", "--lock", "job", "sh", "-c", "echo $PPID >guard; exec sleep 3600")
 	await(b, "the job", func() bool { return size(dir+"/guard") > 0 })
+	time.Sleep(2 * time.Second) // by when it has let go of what start-up needed
 	guard, err := os.ReadFile(dir + "/guard")
 	check(b, err)
 	return func() (mib float64) {
@@ -55,7 +56,7 @@ func hold(b *testing.B, binary string, env []string) func() float64 {
 	}
 }
 
-// BenchmarkMemory measures a holder as its job starts, and as renewals mount up.
+// BenchmarkMemory measures a holder 2 s into its job, and as renewals mount up.
 func BenchmarkMemory(b *testing.B) {
 	fast := hurried(b)
 	for _, kind := range []testenv.Kind{testenv.GCS, testenv.Azure, testenv.S3, testenv.OSS} {

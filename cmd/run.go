@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cloudlock-cli/cloudlock/internal/config"
+	"github.com/cloudlock-cli/cloudlock/internal/footprint"
 	"github.com/cloudlock-cli/cloudlock/internal/supervise"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 	"github.com/cloudlock-cli/cloudlock/providers"
@@ -90,6 +91,7 @@ func (o *runOptions) run(a *app, c *cobra.Command, args []string) error {
 		a.log.Warn(fmt.Sprintf("with a lease of %s, one slow request can stop the job", ttl), "hint", "use a --ttl of 10s or more")
 	}
 
+	defer time.AfterFunc(time.Second, footprint.Shrink).Stop() // a short run is spared the work
 	j := &job{app: a, lock: lock, supervisor: supervisor}
 	return a.take(supervisor.Context(), lock, options.Options, func(ctx context.Context, taking lockfile.Options) error {
 		options.Options = taking

@@ -24,8 +24,18 @@ const Name = "lock-guard"
 // It changes with the messages, in case the wrapper meets a newer binary.
 const Protocol = "v1"
 
+// Environment is the guard's own, which is not the job's. One thread's worth of
+// runtime starts faster and takes less memory.
+func Environment() []string { return append([]string{"GOMAXPROCS=1"}, os.Environ()...) }
+
 func init() {
-	if len(os.Args) < 2 || os.Args[0] != Name {
+	if len(os.Args) < 2 {
+		return
+	}
+	if os.Args[0] != Name {
+		if os.Args[1] == "run" { // only a guess that one will be needed
+			startAhead()
+		}
 		return
 	}
 	if os.Args[1] != Protocol {

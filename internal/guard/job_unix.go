@@ -31,11 +31,11 @@ func inheritedLink(args []string) (*Link, error) {
 		return nil, err
 	}
 	syscall.CloseOnExec(fd)
-	return SocketLink(fd)
+	return socketLink(fd)
 }
 
-// SocketLink makes a link of one end of a socket pair.
-func SocketLink(fd int) (*Link, error) {
+// socketLink makes a link of one end of a socket pair.
+func socketLink(fd int) (*Link, error) {
 	if err := syscall.SetNonblock(fd, true); err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"time"
 )
 
@@ -48,21 +49,34 @@ func (l *Link) send(m message) error {
 	return err
 }
 
-func (l *Link) receive(m message) error {
-	header := codec{data: make([]byte, numberSize), decoding: true}
-	if _, err := io.ReadFull(l.In, header.data); err != nil {
+// A receiver reuses its memory, so that renewals leave the guard no garbage and its
+// collector never has to start.
+type receiver struct {
+	in      io.Reader
+	buffer  []byte
+	decoder codec
+}
+
+func (r *receiver) read(size int) error {
+	r.buffer = slices.Grow(r.buffer[:0], size)[:size]
+	r.decoder = codec{data: r.buffer, decoding: true}
+	_, err := io.ReadFull(r.in, r.buffer)
+	return err
+}
+
+func (r *receiver) receive(m message) error {
+	if err := r.read(numberSize); err != nil {
 		return err
 	}
 	var size int
-	number(&header, &size)
+	number(&r.decoder, &size)
 	if size < 0 || size > maxMessage {
 		return errGarbled
 	}
-	body := codec{data: make([]byte, size), decoding: true}
-	if _, err := io.ReadFull(l.In, body.data); err != nil {
+	if err := r.read(size); err != nil {
 		return err
 	}
-	if m.fields(&body); body.short {
+	if m.fields(&r.decoder); r.decoder.short {
 		return errGarbled
 	}
 	return nil
@@ -75,11 +89,8 @@ func stream[M Order | Report, P interface {
 	messages := make(chan M)
 	go func() {
 		defer close(messages)
-		for {
-			var m M
-			if l.receive(P(&m)) != nil {
-				return
-			}
+		var m, empty M
+		for r := (&receiver{in: l.In}); r.receive(P(&m)) == nil; m = empty {
 			messages <- m
 		}
 	}()

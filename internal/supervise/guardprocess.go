@@ -2,7 +2,6 @@ package supervise
 
 import (
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/cloudlock-cli/cloudlock/internal/guard"
@@ -20,10 +19,7 @@ type guardProcess struct {
 }
 
 func startGuard() (*guardProcess, error) {
-	// The guard's environment is not the job's. One thread's worth of runtime
-	// starts faster and takes less memory.
-	env := append([]string{"GOMAXPROCS=1"}, os.Environ()...)
-	child, link, err := spawnGuard(env)
+	child, link, err := spawnGuard()
 	if err != nil {
 		return nil, fmt.Errorf("starting the guard process: %w", err)
 	}

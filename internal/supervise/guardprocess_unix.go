@@ -6,11 +6,8 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"strconv"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/cloudlock-cli/cloudlock/internal/guard"
 )
@@ -21,61 +18,30 @@ type child struct {
 	pid     int
 }
 
-func spawnGuard(env []string) (child, *guard.Link, error) {
-	pair, err := socketPair()
+func spawnGuard() (child, *guard.Link, error) {
+	spawned, err := claimOrSpawn()
 	if err != nil {
 		return child{}, nil, err
 	}
-	ours, theirs := pair[0], pair[1]
-	defer func() { _ = syscall.Close(theirs) }()
-	link, err := guard.SocketLink(ours)
-	if err != nil {
-		_ = syscall.Close(ours)
-		return child{}, nil, err
-	}
-	// In a group of its own, the guard escapes what is sent to the wrapper's.
-	pid, err := execSelf([]string{guard.Name, guard.Protocol, strconv.Itoa(theirs)},
-		&syscall.ProcAttr{Env: env, Files: descriptorsWith(theirs), Sys: &syscall.SysProcAttr{Setpgid: true}})
-	if err != nil {
-		link.Close()
-		return child{}, nil, err
-	}
-	process, _ := os.FindProcess(pid) // never fails on Unix
-	return child{process: process, pid: pid}, link, nil
+	process, _ := os.FindProcess(spawned.PID) // never fails on Unix
+	return child{process: process, pid: spawned.PID}, spawned.Link, nil
 }
 
-func execSelf(args []string, attr *syscall.ProcAttr) (int, error) {
-	if path, err := runningImage(); err == nil {
-		if pid, err := syscall.ForkExec(path, args, attr); !errors.Is(err, syscall.ENOENT) {
-			return pid, err
+func claimOrSpawn() (guard.Spawned, error) {
+	if spawned, ok := guard.Claim(); ok {
+		return spawned, nil
+	}
+	if path, err := guard.RunningImage(); err == nil {
+		if spawned, err := guard.Spawn(path); !errors.Is(err, syscall.ENOENT) {
+			return spawned, err
 		}
 	}
 	// Without /proc, the name that we were started by has to do.
 	path, err := exec.LookPath(os.Args[0])
 	if err != nil && !errors.Is(err, exec.ErrDot) {
-		return 0, err
+		return guard.Spawned{}, err
 	}
-	return syscall.ForkExec(path, args, attr)
-}
-
-// descriptorsWith returns a table that passes on the socket and every inherited
-// descriptor at its own number. Those beyond the table pass anyway, except that
-// ForkExec may use the second of them as scratch space.
-func descriptorsWith(socket int) []uintptr {
-	const closed = ^uintptr(0)
-	inherited := func(fd int) bool {
-		flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
-		return err == nil && flags&unix.FD_CLOEXEC == 0
-	}
-	var table []uintptr
-	for fd := 0; fd <= socket || inherited(fd+1); fd++ {
-		if fd == socket || inherited(fd) {
-			table = append(table, uintptr(fd))
-		} else {
-			table = append(table, closed)
-		}
-	}
-	return table
+	return guard.Spawn(path)
 }
 
 // wait reaps the guard. A stopped guard keeps no deadline, so it is killed.

@@ -1,0 +1,78 @@
+//go:build unix
+
+package guard
+
+import (
+	"strconv"
+	"syscall"
+)
+
+// A Spawned is a guard process, as the wrapper holds it.
+type Spawned struct {
+	PID  int
+	Link *Link
+}
+
+// Spawn executes this program, whose file is at path, as a guard.
+func Spawn(path string) (Spawned, error) {
+	pair, err := socketPair()
+	if err != nil {
+		return Spawned{}, err
+	}
+	ours, theirs := pair[0], pair[1]
+	defer func() { _ = syscall.Close(theirs) }()
+	link, err := socketLink(ours)
+	if err != nil {
+		_ = syscall.Close(ours)
+		return Spawned{}, err
+	}
+	// In a group of its own, the guard escapes what is sent to the wrapper's.
+	pid, err := syscall.ForkExec(path, []string{Name, Protocol, strconv.Itoa(theirs)},
+		&syscall.ProcAttr{Env: Environment(), Files: descriptorsWith(theirs), Sys: &syscall.SysProcAttr{Setpgid: true}})
+	if err != nil {
+		link.Close()
+		return Spawned{}, err
+	}
+	return Spawned{PID: pid, Link: link}, nil
+}
+
+// descriptorsWith returns a table that passes on the socket and every inherited
+// descriptor at its own number. Those beyond the table pass anyway, except that
+// ForkExec may use the second of them as scratch space.
+func descriptorsWith(socket int) []uintptr {
+	const closed = ^uintptr(0)
+	var table []uintptr
+	for fd := 0; fd <= socket || survivesExec(fd+1); fd++ {
+		if fd == socket || survivesExec(fd) {
+			table = append(table, uintptr(fd))
+		} else {
+			table = append(table, closed)
+		}
+	}
+	return table
+}
+
+// headStart yields the guard that init set going, if it did and that worked.
+var headStart chan Spawned
+
+// startAhead starts a guard while the SDKs are still initialising, which takes
+// longer. One that is never claimed exits when this process does.
+func startAhead() {
+	headStart = make(chan Spawned, 1)
+	go func() {
+		defer close(headStart)
+		if path, err := RunningImage(); err == nil {
+			if spawned, err := Spawn(path); err == nil {
+				headStart <- spawned
+			}
+		}
+	}()
+}
+
+// Claim returns the guard that was started ahead, once, if there is one.
+func Claim() (spawned Spawned, ok bool) {
+	if headStart != nil {
+		spawned, ok = <-headStart
+	}
+	return spawned, ok
+}
