@@ -77,13 +77,13 @@ func BenchmarkMemory(b *testing.B) {
 	}
 }
 
-// BenchmarkList lists held locks on the OSS fake, which pages by the thousand.
+// BenchmarkList lists held locks on versitygw.
 func BenchmarkList(b *testing.B) {
 	record, err := os.ReadFile("../lockfile/testdata/format1-held.json")
 	check(b, err)
 	for _, n := range []int{1000, 10000} {
 		b.Run(strconv.Itoa(n), func(b *testing.B) {
-			bucket := testenv.NewBucket(b, testenv.OSS)
+			bucket := testenv.NewBucket(b, testenv.S3)
 			store := bucket.Store(b)
 			for i := range n {
 				_, err := store.Create(b.Context(), fmt.Sprint("lock-", i), record)

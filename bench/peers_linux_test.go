@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -92,7 +93,10 @@ func (l *link) carry(to io.WriteCloser, from io.Reader, notBefore time.Time, del
 	defer close(packets)
 	go func() {
 		for p := range packets {
-			time.Sleep(time.Until(p.due))
+			// Go's timers would add up to a millisecond to each crossing.
+			for time.Now().Before(p.due) {
+				_ = syscall.Nanosleep(new(syscall.NsecToTimespec(int64(time.Until(p.due)))), nil) // the loop covers an interruption
+			}
 			_, _ = to.Write(p.data) // the other direction notices a broken connection
 		}
 		_ = to.Close()

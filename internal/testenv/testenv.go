@@ -47,17 +47,22 @@ func Main(m *testing.M) int {
 	return code
 }
 
-// reportSkipped prefers the terminal, because `go test ./...` shows nothing that
-// a passing package prints.
+// reportSkipped writes past the go command where it can, to that command's own pipe
+// or to the terminal, because `go test ./...` shows nothing that a passing package
+// prints.
 func reportSkipped() {
 	if len(process.skipped) == 0 {
 		return
 	}
 	out := os.Stdout
 	if !testing.Verbose() {
-		if tty, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
-			defer func() { _ = tty.Close() }()
-			out = tty
+		path := fmt.Sprintf("/proc/%d/fd/2", os.Getppid())
+		if info, err := os.Stat(path); err != nil || info.Mode()&os.ModeNamedPipe == 0 {
+			path = "/dev/tty"
+		}
+		if past, err := os.OpenFile(path, os.O_WRONLY, 0); err == nil {
+			defer func() { _ = past.Close() }()
+			out = past
 		}
 	}
 	for _, reason := range slices.Sorted(maps.Keys(process.skipped)) {
