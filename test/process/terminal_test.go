@@ -322,3 +322,24 @@ func TestWrapperGoesOnWhenSomebodyElseContinuesTheJob(t *testing.T) {
 	s.kill(run.job, syscall.SIGTERM)
 	s.eventually("the release", func() bool { return !s.locked() })
 }
+
+func TestWaitIsOneLiveLineThatIsGoneBeforeTheJobStarts(t *testing.T) {
+	const erase = "\r\x1b[K"
+	s := newScene(t)
+	holder := s.run("-c", idleJob)
+	s.awaitJob()
+	waiter := s.wrapper("--wait=1h", "echo", "started")
+	waiter.Env = append(waiter.Env, "TERM=xterm")
+	term := s.onTerminal(waiter)
+	for range 2 {
+		term.see(erase + "cloudlock: waiting up to ")
+		term.see("held by ")
+	}
+	s.write("finish", "")
+	term.see(erase + "started\r\n")
+	if lines := strings.Count(term.output(), "\n"); lines != 1 {
+		t.Errorf("%d lines: %q", lines, term.output())
+	}
+	holder.expect(0)
+	term.expect(0)
+}

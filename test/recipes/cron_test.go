@@ -79,3 +79,20 @@ func testCrontab(t *testing.T, text string) {
 		find(t, "^(CRITICAL).* never succeeded", fire(missed).exits(0))
 	})
 }
+
+func TestReadmeCrontab(t *testing.T) {
+	t.Parallel()
+	commands := cronCommands(t, find(t, "(?s)```crontab\n(.*?)```", source(t, "README.md")))
+	if len(commands) != 1 {
+		t.Fatalf("got %d entries, want one", len(commands))
+	}
+	s := newScene(t)
+	s.stub("./backup.sh")
+	for range 2 {
+		command := strings.TrimPrefix(commands[0], "/usr/local/bin/")
+		if mail := s.start([]string{"sh", "-c", command}, "TZ=UTC").exits(0); mail != "" {
+			t.Errorf("cron would mail %q", mail)
+		}
+	}
+	s.wantRan("backup.sh")
+}

@@ -166,15 +166,16 @@ func (l *lane) runOnce(r *rand.Rand) {
 	}
 	ended := make(chan struct{})
 	go func() { _ = command.Wait(); close(ended) }() // the status is checked below
+	blow := ""
 	if victim {
-		l.strike(r, command.Process, guardFile, length == "long", ended)
+		blow = l.strike(r, command.Process, guardFile, length == "long", ended)
 	}
 	<-ended
 
 	code := command.ProcessState.ExitCode()
 	l.count(fmt.Sprint("exit ", code))
-	if !slices.Contains([]int{0, 69, 75, 76}, code) && (code != -1 || !victim) {
-		l.Errorf("exit status %d: %s", code, &stderr)
+	if !slices.Contains([]int{0, 69, 75, 76}, code) && (code != -1 || blow != "KILL wrapper") {
+		l.Errorf("%v after %q: %s", command.ProcessState, blow, &stderr)
 	}
 	if code == 75 && strings.Contains(stderr.String(), "is busy: closing") && l.generation.CompareAndSwap(generation, generation+1) {
 		l.count("locks left closing")
@@ -182,8 +183,8 @@ func (l *lane) runOnce(r *rand.Rand) {
 }
 
 // strike kills or stops the wrapper at a random moment, or either it or the guard
-// once a long job has started.
-func (l *lane) strike(r *rand.Rand, wrapper *os.Process, guardFile string, long bool, ended <-chan struct{}) {
+// once a long job has started. It returns what it did.
+func (l *lane) strike(r *rand.Rand, wrapper *os.Process, guardFile string, long bool, ended <-chan struct{}) string {
 	target, who, delay := wrapper, "wrapper", 100*time.Millisecond
 	for long {
 		text, _ := os.ReadFile(guardFile) // absent until the job starts
@@ -196,20 +197,24 @@ func (l *lane) strike(r *rand.Rand, wrapper *os.Process, guardFile string, long 
 		}
 		select {
 		case <-ended:
-			return
+			return ""
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
 	time.Sleep(time.Duration(r.Int64N(int64(delay))))
-	if !l.mayStop || r.IntN(2) == 0 {
-		if target.Signal(syscall.SIGKILL) == nil {
-			l.count("KILL " + who)
-		}
-	} else if target.Signal(syscall.SIGSTOP) == nil {
-		l.count("STOP " + who)
+	sig, blow := syscall.SIGKILL, "KILL "+who
+	if l.mayStop && r.IntN(2) == 0 {
+		sig, blow = syscall.SIGSTOP, "STOP "+who
+	}
+	if target.Signal(sig) != nil {
+		return "" // it had ended
+	}
+	l.count(blow)
+	if sig == syscall.SIGSTOP {
 		time.Sleep(time.Duration(r.Int64N(int64(8 * time.Second))))
 		_ = target.Signal(syscall.SIGCONT) // a stopped guard may have been killed meanwhile
 	}
+	return blow
 }
 
 // processesOf finds what this test started by a variable that all of it inherits.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cloudlock-cli/cloudlock/internal/testenv"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
@@ -195,5 +196,14 @@ func TestALockNameThatIsSomebodysHugeFile(t *testing.T) {
 		if after := version(); after != before {
 			t.Errorf("the object went from version %s to %s", before, after)
 		}
+	})
+}
+
+func TestAClockFarAheadSpendsNoPeriod(t *testing.T) {
+	each(t, clouds, func(t *testing.T, b *testenv.Bucket) {
+		p := b.Proxy(t)
+		p.SetRule(testenv.Always(testenv.Action{ShiftClock: -10 * time.Minute}))
+		run(t, p.Env(), "--every=36500d").wantRefused(t, 69, "ahead of the store's", "NTP")
+		run(t, b.Env(), "--every=36500d").wantRan(t)
 	})
 }
