@@ -43,9 +43,10 @@ func (o *releaseOptions) run(a *app, c *cobra.Command) error {
 	if noID != nil {
 		err = noID // the acquire step may have failed for the very same bad setting
 	}
-	if code, _ := classify(err); !o.strict && (noID != nil || code == exitLost || code == exitStore) {
-		a.log.Warn("release", "error", err)
-		return nil
+	code, _ := classify(err)
+	if excused := noID != nil || code == exitLost || code == exitStore; o.strict || !excused {
+		return err
 	}
-	return err
+	a.log.Warn("release", "error", err)
+	return nil
 }

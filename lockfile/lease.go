@@ -154,7 +154,7 @@ func (l *Lease) keepAlive(ctx context.Context) {
 		})
 		if err != nil {
 			if lost, ok := errors.AsType[*LostError](err); ok {
-				l.lose(lost)
+				_ = l.lose(lost) // an earlier loss may stand
 			}
 			return
 		}

@@ -33,9 +33,9 @@ func wantFault(t *testing.T, what string, err error, want ...lockfile.Fault) loc
 	return *e
 }
 
-func create(t *testing.T, store lockfile.Store, key, body string) lockfile.Version {
+func create(t *testing.T, store lockfile.Store) lockfile.Version {
 	t.Helper()
-	receipt, err := store.Create(t.Context(), key, []byte(body))
+	receipt, err := store.Create(t.Context(), "lock", []byte("first"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -71,7 +71,7 @@ func operations(store lockfile.Store, version lockfile.Version) map[testenv.Op]f
 func TestEachStatusIsClassifiedAfterOneRequest(t *testing.T) {
 	each(t, cloudsAndAWS, func(t *testing.T, b *testenv.Bucket) {
 		p := b.Proxy(t)
-		calls := operations(p.Store(t), create(t, b.Store(t), "lock", "first"))
+		calls := operations(p.Store(t), create(t, b.Store(t)))
 		for status, fault := range map[int]lockfile.Fault{
 			301: lockfile.Unusable, 307: lockfile.Unusable, 400: lockfile.Unusable,
 			401: lockfile.Denied, 403: lockfile.Denied, 429: lockfile.Throttled,
@@ -137,7 +137,7 @@ func TestVendorRefusals(t *testing.T) {
 			b := testenv.NewBucket(t, c.kind)
 			p := b.Proxy(t)
 			p.SetRule(testenv.Always(testenv.Action{Status: c.status, Code: c.code}))
-			err := operations(p.Store(t), create(t, b.Store(t), "lock", "first"))[c.op](t.Context())
+			err := operations(p.Store(t), create(t, b.Store(t)))[c.op](t.Context())
 			if e := wantFault(t, "the call", err, c.want); !strings.Contains(e.Hint, c.hint) {
 				t.Errorf("the hint %q lacks %q", e.Hint, c.hint)
 			}
@@ -150,7 +150,7 @@ func TestGCSDeleteNamesItsGeneration(t *testing.T) {
 	t.Parallel()
 	p := testenv.NewBucket(t, testenv.GCS).Proxy(t)
 	store := p.Store(t)
-	version := create(t, store, "lock", "first")
+	version := create(t, store)
 	for _, bad := range []lockfile.Version{"", "0", "*"} {
 		wantFault(t, "delete without a generation", store.Delete(t.Context(), "lock", bad, time.Time{}), lockfile.Conflict)
 	}
@@ -170,7 +170,7 @@ func TestGCSFindsTheTimeOfAWriteWithoutTheHeader(t *testing.T) {
 	t.Parallel()
 	p := testenv.NewBucket(t, testenv.GCS).Proxy(t)
 	store := p.Store(t)
-	create(t, store, "lock", "first")
+	create(t, store)
 	with, err := store.Get(t.Context(), "lock")
 	if err != nil {
 		t.Fatal(err)
@@ -189,7 +189,7 @@ func TestALostReplyIsUnknownAndNotSentAgain(t *testing.T) {
 			b.Remove(t, "lock")
 			p.SetRule(nil)
 			// This leaves a used connection, on which net/http is readier to retry.
-			version := create(t, store, "lock", "first")
+			version := create(t, store)
 			p.SetRule(testenv.On(op, testenv.Action{LoseReply: true}))
 			p.Reset()
 			wantFault(t, string(op), operations(store, version)[op](t.Context()), lockfile.Unknown)
@@ -203,7 +203,7 @@ func TestALostReplyIsUnknownAndNotSentAgain(t *testing.T) {
 func TestARequestInFlightEndsWithItsContextAsUnknown(t *testing.T) {
 	each(t, cloudsAndAWS, func(t *testing.T, b *testenv.Bucket) {
 		p := b.Proxy(t)
-		for op, call := range operations(p.Store(t), create(t, b.Store(t), "lock", "first")) {
+		for op, call := range operations(p.Store(t), create(t, b.Store(t))) {
 			ctx, cancel := context.WithCancel(t.Context())
 			p.SetRule(func(testenv.Request) testenv.Action {
 				cancel()
@@ -220,7 +220,7 @@ func TestARefusedConnectionIsUnreachable(t *testing.T) {
 	each(t, clouds, func(t *testing.T, b *testenv.Bucket) {
 		p := b.Proxy(t)
 		p.Refuse()
-		calls := operations(p.Store(t), create(t, b.Store(t), "lock", "first"))
+		calls := operations(p.Store(t), create(t, b.Store(t)))
 		for op, call := range calls {
 			wantFault(t, string(op), call(t.Context()), lockfile.Unreachable)
 		}
@@ -259,7 +259,7 @@ func openAt(t *testing.T, loc providers.Location, endpoint string) lockfile.Stor
 
 func TestAWebServerIsNotMistakenForTheStore(t *testing.T) {
 	each(t, clouds, func(t *testing.T, b *testenv.Bucket) {
-		version := create(t, b.Store(t), "lock", "first")
+		version := create(t, b.Store(t))
 		var followed atomic.Bool
 		for name, handler := range map[string]http.HandlerFunc{
 			"404": http.NotFound,
