@@ -126,11 +126,12 @@ func TestVendorRefusals(t *testing.T) {
 		{testenv.AWS, testenv.Create, 409, "ConditionalRequestConflict", lockfile.Conflict, ""},
 		{testenv.AWS, testenv.Replace, 404, "NoSuchKey", lockfile.Conflict, ""},
 		{testenv.AWS, testenv.Create, 400, "RequestTimeout", lockfile.Unknown, ""},
+		{testenv.AWS, testenv.Create, 400, "KMS.ThrottlingException", lockfile.Throttled, "--wait"},
 		{testenv.AWS, testenv.Create, 400, "ExpiredToken", lockfile.Denied, "expired"},
 		{testenv.AWS, testenv.Read, 403, "", lockfile.Denied, "s3:ListBucket"},
 		{testenv.OSS, testenv.Replace, 409, "FileImmutable", lockfile.Unusable, "bucket"},
 		{testenv.OSS, testenv.Replace, 404, "NoSuchKey", lockfile.Conflict, ""},
-		{testenv.OSS, testenv.Create, 409, "ObjectNotAppendable", lockfile.Conflict, "delete marker"},
+		{testenv.OSS, testenv.Create, 409, "ObjectNotAppendable", lockfile.Conflict, "another lock name"},
 		{testenv.OSS, testenv.Delete, 403, "", lockfile.Denied, "oss:DeleteObject"},
 	} {
 		t.Run(fmt.Sprint(c.kind, " ", c.op, " ", c.status, c.code), func(t *testing.T) {
