@@ -11,15 +11,12 @@ import (
 // boottime instant since.
 //
 // The wrapper's other children are left alone: credential helpers, which share
-// its process group, and those that it inherited, which are older than the job.
-func KillOrphans(guard, job int, since time.Duration) (survivors []string) {
+// its process group, and those that it inherited, if /proc shows them to be older
+// than the job. PIDs wrap around, so they are no evidence of age.
+func KillOrphans(job int, since time.Duration) (survivors []string) {
 	ownGroup, sinceTick := syscall.Getpgrp(), int64(since/tick)
 	t := tree{job: job, foreign: func(p process) bool {
-		older := p.pid < guard // all there is to go by without /proc, or within a tick
-		if p.entry != 0 && p.startTick != sinceTick {
-			older = p.startTick < sinceTick
-		}
-		return p.group == ownGroup || older && (job == 0 || p.group != job)
+		return p.group == ownGroup || 0 < p.startTick && p.startTick < sinceTick
 	}}
 	if job != 0 && t.groupInUse() {
 		_ = syscall.Kill(-job, syscall.SIGKILL)

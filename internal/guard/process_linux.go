@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"iter"
 	"os"
 	"syscall"
 	"unsafe"
@@ -67,29 +66,6 @@ func peek(selection, id int) (exists bool, dead int) {
 	const options = syscall.WEXITED | syscall.WNOHANG | syscall.WNOWAIT | waitForAll
 	_, _, errno := syscall.RawSyscall6(syscall.SYS_WAITID, uintptr(selection), uintptr(id), uintptr(unsafe.Pointer(&info)), options, 0, 0)
 	return errno == 0, int(info.pid)
-}
-
-// pidLimit is the highest value that kernel.pid_max can have.
-const pidLimit = 1 << 22
-
-// probeChildren finds this process's children without /proc, by asking the
-// kernel about each PID from first upward and around. It stops once it has
-// tried patience PIDs before the first child, or gap PIDs after the latest.
-func probeChildren(first, patience, gap int) iter.Seq[process] {
-	return func(yield func(process) bool) {
-		for i, end := 0, patience; i < min(end, pidLimit); i++ {
-			pid := (first + i) % pidLimit
-			exists, dead := peek(oneChild, pid)
-			if !exists {
-				continue
-			}
-			group, _ := syscall.Getpgid(pid)
-			if !yield(process{pid: pid, group: group, zombie: dead != 0}) {
-				return
-			}
-			end = i + gap
-		}
-	}
 }
 
 // DeadChildren lists children of this process that wait to be reaped.

@@ -59,7 +59,7 @@ func (t tree) killRound() []process {
 // KillOrphans is for the wrapper, once it has reaped a guard that did not
 // finish. It kills the group of the job, whose PID is 0 if unknown, and names
 // the survivors.
-func KillOrphans(_, job int, _ time.Duration) (survivors []string) {
+func KillOrphans(job int, _ time.Duration) (survivors []string) {
 	if job == 0 {
 		return []string{"the job, if it had started"}
 	}

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"iter"
 	"os"
 	"slices"
 	"syscall"
@@ -16,6 +17,8 @@ type tree struct {
 }
 
 const (
+	// pidLimit is the highest value that kernel.pid_max can have.
+	pidLimit = 1 << 22
 	// probeGap is how far apart the PIDs of two children may be for one round
 	// to find both without /proc.
 	probeGap = 1 << 15
@@ -31,26 +34,39 @@ func (t tree) emptyWithoutChildren() bool { return true }
 // them it returns only the top ones, whose children take their place when they
 // die.
 func (t tree) list() []process {
-	var found []process
-	table, visible := readProcessTable()
-	if visible {
-		found = slices.DeleteFunc(table.childrenOf(table.self), func(p process) bool { return !t.owns(p) })
-		for i := 0; i < len(found); i++ {
-			found = append(found, table.childrenOf(found[i].entry)...)
-		}
-	}
+	table, _ := readProcessTable()
+	children := table.childrenOf(table.self)
 	// With hidepid, /proc leaves out some of a user's own processes.
-	if len(found) > 0 || visible && t.foreign != nil {
-		return found
+	if exists, _ := peek(anyChild, 0); exists && len(children) == 0 {
+		return slices.Collect(t.probe(max(t.job, os.Getpid()), pidLimit, probeGap))
 	}
-	if exists, _ := peek(anyChild, 0); exists {
-		for p := range probeChildren(max(t.job, os.Getpid()), pidLimit, probeGap) {
-			if t.owns(p) {
-				found = append(found, p)
+	found := slices.DeleteFunc(children, func(p process) bool { return !t.owns(p) })
+	for i := 0; i < len(found); i++ {
+		found = append(found, table.childrenOf(found[i].entry)...)
+	}
+	return found
+}
+
+// probe finds the tree's top processes without /proc, by asking the kernel about
+// each PID from first upward and around. It stops once it has tried patience PIDs
+// before the first find, or gap PIDs after the latest.
+func (t tree) probe(first, patience, gap int) iter.Seq[process] {
+	return func(yield func(process) bool) {
+		for i, end := 0, patience; i < min(end, pidLimit); i++ {
+			pid := (first + i) % pidLimit
+			exists, dead := peek(oneChild, pid)
+			if !exists {
+				continue
+			}
+			group, _ := syscall.Getpgid(pid)
+			if p := (process{pid: pid, group: group, zombie: dead != 0}); t.owns(p) {
+				if !yield(p) {
+					return
+				}
+				end = i + gap
 			}
 		}
 	}
-	return found
 }
 
 // groupInUse reports whether the job's process group is still the job's.
@@ -76,10 +92,8 @@ func (t tree) killRound() []process {
 	}
 	// A process that forks and exits in a loop has moved on by the time /proc
 	// is read. Probing follows its trail faster than it can fork.
-	for p := range probeChildren(newest, chaseGap, chaseGap) {
-		if t.owns(p) {
-			_ = syscall.Kill(p.pid, syscall.SIGKILL)
-		}
+	for p := range t.probe(newest, chaseGap, chaseGap) {
+		_ = syscall.Kill(p.pid, syscall.SIGKILL)
 	}
 	return found
 }

@@ -63,7 +63,7 @@ func (c child) wait() {
 func (c child) adoptOrphans() error { return guard.AdoptOrphans() }
 
 func (c child) killOrphans(job int, since time.Duration) (survivors []string) {
-	return guard.KillOrphans(c.pid, job, since)
+	return guard.KillOrphans(job, since)
 }
 
 // spareOrphans has nothing to do: on Unix they outlive the wrapper.

@@ -111,3 +111,20 @@ func TestTreeDiesWhateverProcShows(t *testing.T) {
 		}
 	}
 }
+
+// PIDs wrap around, so they say nothing of age. Here a child that the wrapper
+// inherited has the highest, and the job's escapee the lowest.
+func TestTreeDiesWithItsGuardAfterPIDsHaveWrapped(t *testing.T) {
+	t.Parallel()
+	lastPID := func(pid string) string { return "echo " + pid + " >proc/sys/kernel/ns_last_pid" }
+	for name, setup := range procs {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			s.write("wrapper.sh", lastPID("25000")+"; sleep 999 & "+lastPID("20000")+"; exec cloudlock run ./job.sh")
+			s.write("job.sh", "#!/bin/sh\n"+lastPID("100")+"; "+holdAlive+escapee+`until [ -s escapee ]; do sleep 0.01; done; kill -KILL $PPID; sleep 999`)
+			s.container("mkdir -p proc && mount -t proc proc proc && "+lastPID("10000")+" && "+setup,
+				`./wrapper.sh; echo $? >status; flock --nonblock alive true`).expect(0)
+			s.expectFile("status", "76")
+		})
+	}
+}

@@ -32,7 +32,7 @@ func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
 // job detects an overlap with a kernel lock, which all of its descendants inherit.
 // In a long job one of them leaves the session and ignores TERM.
 const job = `exec 9>>"$1"
-flock -n 9 || { echo "$CLOUDLOCK_HELD_ID" >>overlaps; exit 0; }
+flock -n 9 || { echo "$1 at $(date +%T.%N)" >>overlaps; exit 0; }
 echo >>acquisitions
 echo "$PPID" >"$2"
 [ "$3" = short ] && exec sleep 0.01
@@ -97,7 +97,7 @@ func TestSoak(t *testing.T) {
 		overlaps, _ := os.ReadFile(filepath.Join(s.dir, "overlaps")) // absent if all is well
 		t.Logf("%s: %d acquisitions, %d overlaps; %v", filepath.Base(s.dir), s.acquired(), bytes.Count(overlaps, []byte("\n")), s.events)
 		if len(overlaps) > 0 || s.acquired() < share {
-			t.Fail()
+			t.Errorf("want %d acquisitions and no overlap:\n%s", share, overlaps)
 		}
 	}
 	// The guard of a wrapper that was killed last still has its grace to give.
