@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"strconv"
 	"syscall"
 	"time"
@@ -45,21 +46,32 @@ func names(processes []process) []string {
 }
 
 // killUntil repeats a round of killing until the tree is empty, since a process
-// may fork between being listed and being killed. It names the survivors.
+// may fork between being listed and being killed. It names the survivors once
+// one of them has used up its own killPatience, however long it took to find.
 func killUntil(round func() []process, empty func() bool) []string {
-	giveUp := time.Now().Add(killPatience)
+	const unidentified = 0
+	var killedAt map[int]time.Time // of those that the last round found
 	for pause := 500 * time.Microsecond; ; pause = min(2*pause, 20*time.Millisecond) {
-		late := time.Now().After(giveUp)
+		began := time.Now()
 		found := round()
 		time.Sleep(pause)
 		if empty() {
 			return nil
 		}
-		if late {
-			if survivors := names(found); len(survivors) > 0 {
+		survivors := names(found)
+		if len(survivors) == 0 {
+			survivors = []string{"a process that cannot be identified"}
+		}
+		if len(found) == 0 {
+			found = []process{{pid: unidentified}}
+		}
+		earlier := killedAt
+		killedAt = map[int]time.Time{}
+		for _, p := range found {
+			killedAt[p.pid] = cmp.Or(earlier[p.pid], time.Now())
+			if began.Sub(killedAt[p.pid]) > killPatience {
 				return survivors
 			}
-			return []string{"a process that cannot be identified"}
 		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 // KillOrphans is for the wrapper, which must have called [AdoptOrphans], once
 // it has reaped a guard that did not finish. It kills the job's tree and names
 // the survivors. The job, whose PID is 0 if unknown, did not start before the
-// boottime instant since.
+// boottime instant since. Nothing else may reap children meanwhile.
 //
 // The wrapper's other children are left alone: credential helpers, which share
 // its process group, and those that it inherited, if /proc shows them to be older

@@ -27,7 +27,8 @@ type processTable struct {
 	children map[int][]process
 }
 
-// readProcessTable fails if /proc is missing or does not show this process.
+// readProcessTable fails if /proc is missing, does not show this process, or
+// belongs to an enclosing namespace and has no NSpid to translate by.
 func readProcessTable() (table processTable, ok bool) {
 	link, _ := os.Readlink("/proc/self")
 	self, err := strconv.Atoi(link)
@@ -43,6 +44,9 @@ func readProcessTable() (table processTable, ok bool) {
 
 	table = processTable{self: self, children: map[int][]process{}}
 	table.depth = max(len(statusNumbers(readEntry(self, "status"), "NSpid:"))-1, 0)
+	if table.depth == 0 && self != os.Getpid() {
+		return processTable{}, false
+	}
 	for _, name := range entries {
 		if entry, err := strconv.Atoi(name); err == nil {
 			if p, ok := readStat(entry); ok {

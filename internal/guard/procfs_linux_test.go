@@ -28,7 +28,7 @@ func TestRecycledPIDIsNotSignalled(t *testing.T) {
 	if err := stranger.Start(); err != nil {
 		t.Fatal(err)
 	}
-	listed := tree{}.list()
+	listed := new(tree).list()
 	i := slices.IndexFunc(listed, func(p process) bool { return p.pid == stranger.Process.Pid })
 	if i < 0 {
 		t.Fatalf("the child is not among %v", listed)

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"iter"
 	"os"
 	"slices"
@@ -14,6 +15,9 @@ type tree struct {
 	// foreign picks out children of this process that are not the job's. It is
 	// nil in the guard, which has none.
 	foreign func(process) bool
+	// trail is where the last probe found its first process, and where the next
+	// begins: children mostly have PIDs just above their parent's.
+	trail int
 }
 
 const (
@@ -26,19 +30,23 @@ const (
 	chaseGap = 1 << 10
 )
 
-func (t tree) owns(child process) bool { return t.foreign == nil || !t.foreign(child) }
+func (t *tree) owns(child process) bool { return t.foreign == nil || !t.foreign(child) }
 
-func (t tree) emptyWithoutChildren() bool { return true }
+func (t *tree) emptyWithoutChildren() bool { return true }
 
 // list returns the tree's processes, parents first. Where /proc does not show
 // them it returns only the top ones, whose children take their place when they
 // die.
-func (t tree) list() []process {
+func (t *tree) list() []process {
 	table, _ := readProcessTable()
 	children := table.childrenOf(table.self)
 	// With hidepid, /proc leaves out some of a user's own processes.
 	if exists, _ := peek(anyChild, 0); exists && len(children) == 0 {
-		return slices.Collect(t.probe(max(t.job, os.Getpid()), pidLimit, probeGap))
+		tops := slices.Collect(t.probe(cmp.Or(t.trail, t.job, os.Getpid()), pidLimit, probeGap))
+		if len(tops) > 0 {
+			t.trail = tops[0].pid
+		}
+		return tops
 	}
 	found := slices.DeleteFunc(children, func(p process) bool { return !t.owns(p) })
 	for i := 0; i < len(found); i++ {
@@ -50,7 +58,7 @@ func (t tree) list() []process {
 // probe finds the tree's top processes without /proc, by asking the kernel about
 // each PID from first upward and around. It stops once it has tried patience PIDs
 // before the first find, or gap PIDs after the latest.
-func (t tree) probe(first, patience, gap int) iter.Seq[process] {
+func (t *tree) probe(first, patience, gap int) iter.Seq[process] {
 	return func(yield func(process) bool) {
 		for i, end := 0, patience; i < min(end, pidLimit); i++ {
 			pid := (first + i) % pidLimit
@@ -70,7 +78,7 @@ func (t tree) probe(first, patience, gap int) iter.Seq[process] {
 }
 
 // groupInUse reports whether the job's process group is still the job's.
-func (t tree) groupInUse() bool {
+func (t *tree) groupInUse() bool {
 	const group = 2 // P_PGID
 	if exists, _ := peek(group, t.job); exists && t.job != 0 {
 		return true
@@ -79,7 +87,7 @@ func (t tree) groupInUse() bool {
 }
 
 // killRound kills every process that it can find, and returns them.
-func (t tree) killRound() []process {
+func (t *tree) killRound() []process {
 	found := t.list()
 	newest := 0
 	for _, p := range found {

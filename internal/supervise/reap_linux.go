@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 
@@ -16,9 +17,17 @@ const claimTime = time.Second
 // reapStrays reaps the children that nobody waits for, which the wrapper comes
 // by as PID 1, as a subreaper, or through exec. Waiting for any child would
 // steal the exit status of an SDK's credential helper, so it takes only those
-// that have lain unclaimed.
+// that have lain unclaimed. None is reaped once stop has returned.
 func reapStrays() (stop func()) {
-	ctx, stop := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(context.Background())
+	var reaping sync.Mutex
+	reap := func(pid int) {
+		reaping.Lock()
+		defer reaping.Unlock()
+		if ctx.Err() == nil {
+			guard.Reap(pid)
+		}
+	}
 	pause := func(d time.Duration) bool {
 		select {
 		case <-time.After(d):
@@ -41,10 +50,14 @@ func reapStrays() (stop func()) {
 				}
 			} else if pause(claimTime) {
 				for _, pid := range dead {
-					guard.Reap(pid)
+					reap(pid)
 				}
 			}
 		}
 	}()
-	return stop
+	return func() {
+		reaping.Lock()
+		defer reaping.Unlock()
+		cancel()
+	}
 }

@@ -217,6 +217,7 @@ func (r *run) takeOver(why Reason) {
 	if !r.exited {
 		r.result = guard.Killed(why)
 	}
+	r.stopReaping()
 	r.done, r.result.Survivors = true, r.guard.killOrphans(r.pid, r.startedAt)
 }
 

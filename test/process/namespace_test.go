@@ -112,19 +112,46 @@ func TestTreeDiesWhateverProcShows(t *testing.T) {
 	}
 }
 
+// lastPID is a command that picks the PID after which the next is given out.
+// It needs pidControl, which works whatever /proc itself shows.
+func lastPID(pid string) string { return "echo " + pid + " >proc/sys/kernel/ns_last_pid" }
+
+const pidControl = "mkdir -p proc && mount -t proc proc proc"
+
 // PIDs wrap around, so they say nothing of age. Here a child that the wrapper
 // inherited has the highest, and the job's escapee the lowest.
 func TestTreeDiesWithItsGuardAfterPIDsHaveWrapped(t *testing.T) {
 	t.Parallel()
-	lastPID := func(pid string) string { return "echo " + pid + " >proc/sys/kernel/ns_last_pid" }
 	for name, setup := range procs {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
 			s.write("wrapper.sh", lastPID("25000")+"; sleep 999 & "+lastPID("20000")+"; exec cloudlock run ./job.sh")
 			s.write("job.sh", "#!/bin/sh\n"+lastPID("100")+"; "+holdAlive+escapee+`until [ -s escapee ]; do sleep 0.01; done; kill -KILL $PPID; sleep 999`)
-			s.container("mkdir -p proc && mount -t proc proc proc && "+lastPID("10000")+" && "+setup,
+			s.container(pidControl+" && "+lastPID("10000")+" && "+setup,
 				`./wrapper.sh; echo $? >status; flock --nonblock alive true`).expect(0)
 			s.expectFile("status", "76")
+		})
+	}
+}
+
+// Without /proc, a process whose PID has wrapped takes seconds to find.
+func TestSlowSearchMissesNothing(t *testing.T) {
+	t.Parallel()
+	for name, escapees := range map[string]string{
+		"ten generations": `setsid ./chain.sh 10 & until [ -e ready ]; do sleep 0.01; done`,
+		// The search passes the child while its parent lives, and reaches the
+		// parent only after that has been dead for a second.
+		"a parent that exits meanwhile": `mkfifo exit; setsid sh -c '` + lastPID("21000") +
+			`; sleep 999 & read now <exit; exec sleep 0.07' & echo >exit`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			s.write("chain.sh", "#!/bin/sh\n"+`if [ $1 = 0 ]; then echo >ready; sleep 999; else ./chain.sh $(($1 - 1)); fi; exit`)
+			s.write("job.sh", "#!/bin/sh\n"+holdAlive+lastPID("100")+"; "+escapees+"; kill -KILL $PPID; sleep 999")
+			s.container(pidControl+" && "+lastPID("20000")+" && "+procs["no proc"],
+				`cloudlock run ./job.sh; echo $? >status; flock --nonblock alive true`).expect(0)
+			s.expectFile("status", "76")
+			s.expectReleased()
 		})
 	}
 }
