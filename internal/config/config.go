@@ -4,7 +4,6 @@ package config
 
 import (
 	"errors"
-	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -51,11 +50,11 @@ const (
 func Load(flags *pflag.FlagSet, scope Scope) (Config, error) {
 	s, err := readSources(flags)
 	if err != nil {
-		format, _ := flags.GetString(logFormatKey.flag) // empty if there is no such flag
-		if !flags.Changed(logFormatKey.flag) {
-			format = os.Getenv(logFormatKey.env)
+		withoutFile, failure := mergeSources(flags, "", "")
+		if failure != nil {
+			return Config{}, err
 		}
-		return Config{Log: Log{JSON: strings.EqualFold(format, "json")}}, err
+		return Config{Log: Log{JSON: value(withoutFile, logFormatKey, false, parseIsJSON)}}, err
 	}
 	c := Config{
 		Log: Log{

@@ -42,6 +42,11 @@ func readSources(flags *pflag.FlagSet) (*sources, error) {
 	if err != nil {
 		return nil, err
 	}
+	return mergeSources(flags, path, text)
+}
+
+// mergeSources takes the file's path and text, which are empty if there is none.
+func mergeSources(flags *pflag.FlagSet, path, text string) (*sources, error) {
 	s := &sources{
 		flags: flags, path: path, file: map[key]string{}, ignored: map[key]bool{},
 		merged: viper.NewWithOptions(viper.WithDecoderRegistry(propertiesFormat{path})),
