@@ -58,20 +58,21 @@ func killUntil(round func() []process, empty func() bool) []string {
 		if empty() {
 			return nil
 		}
-		survivors := names(found)
-		if len(survivors) == 0 {
-			survivors = []string{"a process that cannot be identified"}
+		timed := found
+		if len(timed) == 0 {
+			timed = []process{{pid: unidentified}}
 		}
-		if len(found) == 0 {
-			found = []process{{pid: unidentified}}
-		}
-		earlier := killedAt
+		earlier, late := killedAt, false
 		killedAt = map[int]time.Time{}
-		for _, p := range found {
+		for _, p := range timed {
 			killedAt[p.pid] = cmp.Or(earlier[p.pid], time.Now())
-			if began.Sub(killedAt[p.pid]) > killPatience {
+			late = late || began.Sub(killedAt[p.pid]) > killPatience
+		}
+		if late {
+			if survivors := names(found); len(survivors) > 0 {
 				return survivors
 			}
+			return []string{"a process that cannot be identified"}
 		}
 	}
 }
