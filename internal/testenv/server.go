@@ -100,7 +100,7 @@ func (s *server) launch(program servers.Server, readyPath string, settings func(
 	}
 	for range 5 {
 		var port string
-		if port, err = freePort(); err != nil {
+		if port, err = FreePort(); err != nil {
 			continue
 		}
 		s.addr = "127.0.0.1:" + port
@@ -115,7 +115,8 @@ func (s *server) launch(program servers.Server, readyPath string, settings func(
 	return nil
 }
 
-func freePort() (string, error) {
+// FreePort returns a port on loopback that nothing listens on now.
+func FreePort() (string, error) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
