@@ -3,13 +3,10 @@ package lockfile
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/clock"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/slot"
@@ -17,11 +14,7 @@ import (
 
 // A Lease is a caller's hold on a lock, or on several. Its methods are safe for
 // concurrent use.
-type Lease struct{ *leaseState }
-
-// leaseState is behind a pointer because Lease is a comparable type, which a slice
-// in it would undo.
-type leaseState struct {
+type Lease struct {
 	id string
 	// holdings are in the order in which the locks were given.
 	holdings []*holding
@@ -119,71 +112,6 @@ func (l *Lease) Release(result error) error {
 	return l.result
 }
 
-// undo gives back what a failed take has taken. It returns an error only if a lock may stay
-// taken for ever. Any other lease will run out.
-func (l *Lease) undo() error {
-	l.cancel(nil)
-	l.stopRenewing()
-	var endless atomic.Pointer[StoreError]
-	l.eachHolding(func(h *holding) {
-		switch err := h.giveBack(l.ctx); {
-		case err != nil && h.options.TTL == Forever && !h.startedAt.IsZero():
-			endless.Store(&StoreError{
-				Fault: Unknown,
-				Err:   fmt.Errorf("%s may now be held for ever, as %s: %w", h.main.url(), l.id, err),
-				Hint:  "once the store answers, release it with the ID " + l.id,
-			})
-		case err != nil:
-			h.bucket.log.Debug("a write may have taken the lock; if so, its lease will run out", "error", err)
-		}
-	})
-	l.leaving.Wait()
-	if err := endless.Load(); err != nil {
-		return err
-	}
-	return nil
-}
-
-// eachHolding calls do for every lock at once, so that a slow one holds up no other.
-func (l *Lease) eachHolding(do func(*holding)) {
-	var group errgroup.Group
-	group.SetLimit(l.holdings[0].bucket.parallel)
-	for _, h := range l.holdings {
-		group.Go(func() error { do(h); return nil })
-	}
-	_ = group.Wait() // nothing returns an error
-}
-
-func (l *Lease) stopRenewing() {
-	for _, h := range l.holdings {
-		if h.renewals != nil {
-			h.renewals.Stop()
-		}
-	}
-}
-
-// loss returns why one of the locks is lost, or nil if none is.
-func (l *Lease) loss() error {
-	for _, h := range l.holdings {
-		if h.renewals != nil && h.renewals.Err() != nil {
-			return h.renewals.Err()
-		}
-	}
-	return nil
-}
-
 func (l *Lease) isOwnLock(url string) bool {
 	return slices.ContainsFunc(l.holdings, func(h *holding) bool { return h.main.url() == url })
-}
-
-func (l *Lease) onRenewal() {
-	select {
-	case l.renewed <- struct{}{}:
-	default:
-	}
-}
-
-func (l *Lease) onLoss(err error) {
-	l.lose.Do(func() { close(l.lost) })
-	l.cancel(err)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/cloudlock-cli/cloudlock/internal/scratch"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/object"
+	"github.com/cloudlock-cli/cloudlock/lockfile/internal/slot"
 )
 
 // listReaders is how many objects List reads at once.
@@ -70,10 +71,13 @@ func (l *listedLock) add(key string, f *file) {
 
 func (l *listedLock) status() Status {
 	var slots []Status
-	if r := l.main.more().record; r != nil {
+	if r := l.main.record; r != nil {
 		for _, name := range r.Slots.Names() {
-			absent := Status{Lock: l.main.Lock, key: l.main.key, Slot: name, State: Free, ReadAt: l.main.ReadAt}
-			slots = append(slots, cmp.Or(l.slots[name], absent))
+			one, found := l.slots[name]
+			if !found {
+				one = Status{Lock: l.main.Lock, key: l.main.key, Slot: name, Shared: slot.IsShared(name), State: Free, ReadAt: l.main.ReadAt}
+			}
+			slots = append(slots, one)
 		}
 	}
 	return l.main.withSlots(slots).withQueue(l.queue)

@@ -23,6 +23,13 @@ func (l *Lock) Hold(ctx context.Context, o RunOptions) (*Lease, error) {
 	return HoldAll(ctx, Request{l, o})
 }
 
+// A Request is one of several locks that are taken together, with how to take it.
+// TTL, Wait, OnWait, Grace, Command, Labels and ID are the first request's, for all.
+type Request struct {
+	Lock    *Lock
+	Options RunOptions
+}
+
 // RunAll is [Lock.Run] for several locks, as [HoldAll] takes them.
 func RunAll(ctx context.Context, requests []Request, job func(context.Context, *Lease) error) error {
 	lease, err := HoldAll(ctx, requests...)

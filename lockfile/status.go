@@ -1,12 +1,27 @@
 package lockfile
 
 import (
-	"fmt"
+	"context"
+	"slices"
 	"time"
 
-	"github.com/cloudlock-cli/cloudlock/internal/cause"
+	"github.com/cloudlock-cli/cloudlock/lockfile/internal/object"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
 )
+
+// Status reads the lock, with its slots and its queue. It never writes.
+func (l *Lock) Status(ctx context.Context) (Status, error) {
+	s, err := l.readWhole(ctx)
+	if err != nil {
+		return Status{}, err
+	}
+	b := l.bucket
+	line := object.New(b, b.clock, l.key+queueSuffix)
+	if err := line.Read(ctx, b.policy(time.Second)); err != nil && FaultOf(err) != Denied {
+		b.log.Warn("the waiters are not shown", "error", err)
+	}
+	return s.status().withQueue(line.Last()), nil
+}
 
 // A State is the condition of a lock.
 type State string
@@ -33,10 +48,18 @@ type Status struct {
 	Lock string
 	// Slot is set if this is the status of one slot. A shared slot's name begins with "~".
 	Slot string
+	// Shared is set if that slot is a reader's: see [Options.Shared].
+	Shared bool
 	// State is [Held] while any slot is.
 	State State
+	// Unreadable is set if the state is [Foreign] although cloudlock wrote the object:
+	// it is damaged, or in a newer format.
+	Unreadable bool
 	// Holder is nil if there is none or it is not known.
 	Holder *Holder
+	// Pending is set if Holder's job has not started, because Holder is waiting for
+	// other locks or for the slots to empty, or was when its lease ran out.
+	Pending bool
 	// HeldFor is how long Holder has had the lock, on the store's clock. It is
 	// zero unless the state is [Held] or [Revoked].
 	HeldFor time.Duration
@@ -65,133 +88,26 @@ type Status struct {
 	ReadAt time.Time
 
 	key string
-	// pending is set if the holder is still taking its locks.
-	pending bool
-	details *details
-}
-
-// A Period describes the last period that was claimed.
-type Period struct {
-	Start    time.Time
-	Schedule string
-	// NextRun is when the next run is due, or the end of a pause if that is later. With no
-	// pause it is zero if none is due, or if the first release of cloudlock made the claim.
-	NextRun time.Time
-}
-
-// An Outcome is how a run ended.
-type Outcome string
-
-const (
-	// Succeeded is a job that returned no error while it held the lock.
-	Succeeded Outcome = "succeeded"
-	// Failed is any other job, including one whose holder died.
-	Failed Outcome = "failed"
-	// Released is an acquired lock that was given back, with no result known.
-	Released Outcome = "released"
-)
-
-// A PastRun is an entry in a kept lock's history. Its times are the store's.
-type PastRun struct {
-	Host      string    `json:"host"`
-	StartedAt time.Time `json:"started_at"`
-	EndedAt   time.Time `json:"ended_at"`
-	// ExitCode is nil if the job gave none.
-	ExitCode *int    `json:"exit_code,omitzero"`
-	Outcome  Outcome `json:"outcome"`
-	// Reason is set when the run did not end by itself.
-	Reason string `json:"reason,omitzero"`
-	// Age is the time since EndedAt.
-	Age time.Duration `json:"-"`
+	// record is what the history is read from, and is nil for a foreign object.
+	record  *record.Record
+	slots   []Status
+	waiters []Waiter
 }
 
 // Key returns the name of the lock's object, as [Lock.Key] does.
 func (s Status) Key() string { return s.key }
 
-// blankStatus names the lock, and says nothing else.
-func (f *file) blankStatus() Status {
-	return Status{Lock: f.bucket.url(f.lock), Slot: f.slot, key: f.lock}
-}
+// Slots describes the slots of a lock that has been taken by slot, except shared ones
+// that are free and have no history. In an error it may have only some.
+func (s Status) Slots() []Status { return slices.Clone(s.slots) }
 
-// status describes the state that was last seen.
-func (f *file) status() Status {
-	v, s := f.view(), f.blankStatus()
-	s.ReadAt = v.Date
-	r := v.Record
-	if r == nil {
-		_, why := whyForeign(v)
-		s.State, s.Detail = Foreign, why.Error()
-		if v.Leased() {
-			s.State, s.ExpiresIn = Held, v.LeaseLeft()
-		}
-		return s
-	}
+// Waiters returns the lock's queue, in order. [Lock.Status] and [List] read it.
+func (s Status) Waiters() []Waiter { return slices.Clone(s.waiters) }
 
-	s.State, s.Fence, s.AvailableIn, s.Detail = State(r.State), r.Fence, v.HoldLeft(), detail(v)
-	past := r
-	if r.HasHolder() && !v.Leased() {
-		past = new(v.Vacated()) // a dead holder's run has failed, though no successor has recorded that
-	}
-	s.LastRun, s.LastSuccess, s.details = pastRun(past.LastRun, v.Date), pastRun(r.LastSuccess, v.Date), &details{record: past}
-	s.Period = periodOf(r)
-	if r.Sequence != nil {
-		s.Sequence = new(r.Sequence.Highest)
-	}
-	if v.Paused() {
-		s.Paused = &Pause{By: r.Pause.By, Reason: r.Pause.Reason, Until: r.Pause.Until}
-	}
-	if r.State == record.Free {
-		return s
-	}
-	s.Holder = holderOf(r.Holder)
-	if !v.Leased() {
-		s.State = Expired
-		return s
-	}
-	s.ExpiresIn = max(0, v.LeaseLeft())
-	if r.HasHolder() {
-		s.HeldFor = max(0, v.Date.Sub(v.AcquiredAt()))
-		s.pending = r.Holder.Pending
-		s.Unattended = r.Holder.Kind == record.ByAcquire && !v.StepRunning()
-	}
-	return s
-}
-
-func detail(v record.View) string {
-	switch ahead := v.Modified.Sub(v.Date); {
-	case !v.Busy():
-		return ""
-	case ahead > time.Minute:
-		return fmt.Sprintf("its object is dated %s ahead of the store's clock, so its time has not begun to run: was the clock set back?", ahead.Round(time.Second))
-	case v.Record.State == record.Closing:
-		return "no job is running, but a request to delete the object may still arrive, so nobody may take it until that request has expired"
-	case v.Record.HasHolder() && v.Record.Holder.Pending:
-		return cause.ErrPending.Error()
-	case v.StepRunning():
-		return "a step is running under it"
-	default:
-		return ""
-	}
-}
-
-func periodOf(r *record.Record) *Period {
-	if r.Period == nil || r.Period.Start.IsZero() {
-		return nil
-	}
-	claim := r.Period.LastClaim()
-	p := &Period{Start: claim.Start, Schedule: claim.Schedule, NextRun: claim.Due}
-	if r.Pause != nil && r.Pause.Until.After(p.Start) && r.Pause.Until.After(p.NextRun) {
-		p.NextRun = r.Pause.Until
-	}
-	return p
-}
-
-func pastRun(r *record.Run, now time.Time) *PastRun {
-	if r == nil {
-		return nil
-	}
-	return &PastRun{
-		Host: r.Host, StartedAt: r.StartedAt, EndedAt: r.EndedAt, ExitCode: r.ExitCode,
-		Outcome: Outcome(r.Outcome), Reason: r.Reason, Age: max(0, now.Sub(r.EndedAt)),
-	}
+// A Waiter is a caller in a lock's queue. It may have been killed since it joined.
+type Waiter struct {
+	Host string `json:"host"`
+	// Since is on the store's clock.
+	Since time.Time `json:"since"`
+	CIURL string    `json:"ci_url,omitzero"`
 }

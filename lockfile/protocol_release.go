@@ -2,7 +2,11 @@ package lockfile
 
 import (
 	"context"
+	"fmt"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
 )
@@ -74,4 +78,39 @@ func (h *holding) giveBack(ctx context.Context) error {
 		return err
 	}
 	return nil
+}
+
+// undo gives back what a failed take has taken. It returns an error only if a lock may stay
+// taken for ever. Any other lease will run out.
+func (l *Lease) undo() error {
+	l.cancel(nil)
+	l.stopRenewing()
+	var endless atomic.Pointer[StoreError]
+	l.eachHolding(func(h *holding) {
+		switch err := h.giveBack(l.ctx); {
+		case err != nil && h.options.TTL == Forever && !h.startedAt.IsZero():
+			endless.Store(&StoreError{
+				Fault: Unknown,
+				Err:   fmt.Errorf("%s may now be held for ever, as %s: %w", h.main.url(), l.id, err),
+				Hint:  "once the store answers, release it with the ID " + l.id,
+			})
+		case err != nil:
+			h.bucket.log.Debug("a write may have taken the lock; if so, its lease will run out", "error", err)
+		}
+	})
+	l.leaving.Wait()
+	if err := endless.Load(); err != nil {
+		return err
+	}
+	return nil
+}
+
+// eachHolding calls do for every lock at once, so that a slow one holds up no other.
+func (l *Lease) eachHolding(do func(*holding)) {
+	var group errgroup.Group
+	group.SetLimit(l.holdings[0].bucket.parallel)
+	for _, h := range l.holdings {
+		group.Go(func() error { do(h); return nil })
+	}
+	_ = group.Wait() // nothing returns an error
 }

@@ -2,7 +2,6 @@ package lockfile
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/object"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
@@ -95,32 +94,6 @@ func (h *holding) noteEntry(ctx context.Context, p object.Policy) error {
 		h.holdUntil = h.bucket.clock.After(h.options.MinHold)
 	}
 	return err
-}
-
-// freshen renews the lease until at least half of it lies ahead.
-func (h *holding) freshen(ctx context.Context, p object.Policy) error {
-	for !h.hasFreshLease() {
-		if err := h.file.update(ctx, p, h.renewal); err != nil {
-			return err
-		}
-		if !h.hasFreshLease() && h.bucket.clock.Now() >= p.Until {
-			return h.tooSlow()
-		}
-	}
-	return nil
-}
-
-func (h *holding) tooSlow() error {
-	return &StoreError{
-		Fault: Unknown,
-		Err:   fmt.Errorf("%s answers too slowly for a lease of %s", h.bucket.traits.URL, h.ttl),
-		Hint:  "use a longer lease",
-	}
-}
-
-func (h *holding) hasFreshLease() bool {
-	sentAt, ours := h.file.SentAt()
-	return ours && h.bucket.clock.Now()-sentAt < h.ttl/2
 }
 
 // confirm turns a pending record into the one under which the job starts. The caller

@@ -64,6 +64,32 @@ func (h *holding) renewal(v record.View) (edit, error) {
 	return edit{write, next}, nil
 }
 
+// freshen renews the lease until at least half of it lies ahead.
+func (h *holding) freshen(ctx context.Context, p object.Policy) error {
+	for !h.hasFreshLease() {
+		if err := h.file.update(ctx, p, h.renewal); err != nil {
+			return err
+		}
+		if !h.hasFreshLease() && h.bucket.clock.Now() >= p.Until {
+			return h.tooSlow()
+		}
+	}
+	return nil
+}
+
+func (h *holding) hasFreshLease() bool {
+	sentAt, ours := h.file.SentAt()
+	return ours && h.bucket.clock.Now()-sentAt < h.ttl/2
+}
+
+func (h *holding) tooSlow() error {
+	return &StoreError{
+		Fault: Unknown,
+		Err:   fmt.Errorf("%s answers too slowly for a lease of %s", h.bucket.traits.URL, h.ttl),
+		Hint:  "use a longer lease",
+	}
+}
+
 // holdLeft returns what remains of the caller's minimum hold.
 func (h *holding) holdLeft() time.Duration {
 	if h.pending {
@@ -110,4 +136,34 @@ func (b *bucket) renewalWarning(lostAt clock.Instant) func(error) {
 			b.log.Warn(fmt.Sprintf("cannot renew the lease; unless that changes, the job will be stopped in %s", left), "error", err)
 		}
 	}
+}
+
+func (l *Lease) stopRenewing() {
+	for _, h := range l.holdings {
+		if h.renewals != nil {
+			h.renewals.Stop()
+		}
+	}
+}
+
+// loss returns why one of the locks is lost, or nil if none is.
+func (l *Lease) loss() error {
+	for _, h := range l.holdings {
+		if h.renewals != nil && h.renewals.Err() != nil {
+			return h.renewals.Err()
+		}
+	}
+	return nil
+}
+
+func (l *Lease) onRenewal() {
+	select {
+	case l.renewed <- struct{}{}:
+	default:
+	}
+}
+
+func (l *Lease) onLoss(err error) {
+	l.lose.Do(func() { close(l.lost) })
+	l.cancel(err)
 }

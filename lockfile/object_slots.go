@@ -21,6 +21,15 @@ type slots struct {
 
 func newSlots(main *file) *slots { return &slots{main: main, files: map[string]*file{}} }
 
+// readWhole reads the main object, and the slots that it lists.
+func (l *Lock) readWhole(ctx context.Context) (*slots, error) {
+	s := newSlots(l.file())
+	if err := s.main.inspect(ctx, doNothing); err != nil {
+		return nil, err
+	}
+	return s, s.readListed(ctx, l.bucket.policy(storePatience))
+}
+
 func (s *slots) file(name string) *file {
 	if s.files[name] == nil {
 		s.files[name] = s.main.slotFile(name)

@@ -2,9 +2,6 @@ package lockfile
 
 import (
 	"cmp"
-	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/clock"
@@ -12,36 +9,16 @@ import (
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
 )
 
-// A call is one caller's request for its locks.
-type call struct {
-	bucket   *bucket
-	requests []Request
-	// works says for each request what the run is for.
-	works []*work
-	kind  record.Kind
-
-	began, waitUntil clock.Instant
-	// waited is set once the caller has been kept waiting.
-	waited bool
-	// mayHaveClaimed is set once a write has been made that spends a period or a sequence.
-	mayHaveClaimed bool
-}
-
-func newCall(requests []Request, kind record.Kind) *call {
-	b := requests[0].Lock.bucket
-	c := &call{bucket: b, requests: requests, kind: kind, began: b.clock.Now(), waitUntil: b.clock.After(requests[0].Options.Wait)}
-	now := b.clock.Wall()
-	for _, r := range requests {
-		c.works = append(c.works, newWork(r.Options, now))
-	}
-	return c
-}
-
-func (c *call) isStep() bool { return c.requests[0].Options.ID != "" }
-
-func (c *call) periodic() bool { return slices.ContainsFunc(c.works, (*work).periodic) }
-
 // A holding is a call's dealings with one lock, from its first attempt to its release.
+// Its methods are filed by the stage of its life that they serve:
+//
+//	protocol_wait.go     repeats attempts until one succeeds or the wait is over
+//	protocol_admit.go    decides whether the caller may take the lock as it stands
+//	protocol_claim.go    writes the caller into the record, and confirms it there
+//	protocol_slots.go    does that for a slot, or waits until the slots are empty
+//	protocol_step.go     does that for a step under an acquired lock
+//	protocol_renew.go    keeps the lease running
+//	protocol_release.go  ends it
 type holding struct {
 	*call
 	handle  *Lease
@@ -71,24 +48,6 @@ type holding struct {
 	renewals     *lease.Lease
 	// result is how the job ended, if it started.
 	result *record.Run
-}
-
-// newLease returns a lease that holds nothing yet.
-func (c *call) newLease(ctx context.Context) *Lease {
-	id := cmp.Or(c.requests[0].Options.ID, randomID(16))
-	l := &Lease{&leaseState{id: id, renewed: make(chan struct{}, 1), lost: make(chan struct{})}}
-	l.ctx, l.cancel = context.WithCancelCause(ctx)
-	for i, r := range c.requests {
-		o, main := r.Options, r.Lock.file()
-		h := &holding{call: c, handle: l, options: o, work: c.works[i], main: main, file: main, slots: newSlots(main), holder: thisProcess()}
-		h.holder.ID, h.holder.Command, h.holder.Labels = l.id, o.Command, maps.Clone(o.Labels)
-		h.ttl = h.ttlWhile(false)
-		if c.isStep() {
-			h.step = randomID(8)
-		}
-		l.holdings = append(l.holdings, h)
-	}
-	return l
 }
 
 // ttlWhile returns the length of the caller's lease, while its record is pending or not.

@@ -74,7 +74,7 @@ func (h *holding) repeat(ctx context.Context, until clock.Instant, try attempt) 
 			if err := h.checkLaterWork(ctx); err != nil {
 				return err
 			}
-			if busy.Status.pending && h.periodic() {
+			if busy.Status.isAboutToStart() && h.periodic() {
 				until = max(until, h.began+raceTime) // the other is probably about to do this period
 			}
 		}

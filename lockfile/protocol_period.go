@@ -10,20 +10,6 @@ import (
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
 )
 
-// A Schedule divides time into periods. Package schedule has the usual ones.
-//
-// It may have two more methods. SameAs(text string) bool reports whether another
-// schedule's String describes the same periods; without it, the two texts must
-// be equal. Due(t time.Time) time.Time returns the first time after t at which a
-// run is certainly expected, or zero for never; without it, that is the end of
-// the period.
-type Schedule interface {
-	// Period returns the bounds of the period in which t lies: start <= t < end.
-	Period(t time.Time) (start, end time.Time)
-	// String is stored in the lock, to tell the claims of two schedules apart.
-	String() string
-}
-
 const (
 	// earlyStart lets a scheduler on another machine's clock fire a little early.
 	earlyStart = 5 * time.Second
@@ -234,4 +220,16 @@ func (w *work) settle(r *record.Record, id string, end *record.Run) {
 		done := slices.DeleteFunc(slices.Clone(r.Done), func(hash string) bool { return hash == w.keyHash })
 		r.Done = append(done[max(0, len(done)-record.RememberedKeys+1):], w.keyHash)
 	}
+}
+
+func periodOf(r *record.Record) *Period {
+	if r.Period == nil || r.Period.Start.IsZero() {
+		return nil
+	}
+	claim := r.Period.LastClaim()
+	p := &Period{Start: claim.Start, Schedule: claim.Schedule, NextRun: claim.Due}
+	if r.Pause != nil && r.Pause.Until.After(p.Start) && r.Pause.Until.After(p.NextRun) {
+		p.NextRun = r.Pause.Until
+	}
+	return p
 }
