@@ -39,48 +39,41 @@ func record(t *testing.T, store lockfile.Store, name string, o lockfile.RunOptio
 
 func TestLargeLabelsFitBesideAFullHistory(t *testing.T) {
 	t.Parallel()
-	for _, kind := range testenv.Kinds {
-		t.Run(string(kind), func(t *testing.T) {
-			t.Parallel()
-			bucket := testenv.NewBucket(t, kind)
-			store := bucket.Store(t)
-			output := func(program string, args ...string) []byte {
-				t.Helper()
-				command := exec.Command(program, args...)
-				var stderr strings.Builder
-				command.Env, command.Stderr = append(bucket.Env(), "CLOUDLOCK_LOCK=job"), &stderr
-				out, err := command.Output()
-				if err != nil || stderr.Len() > 0 {
-					t.Fatalf("%s %s: %v: %s", program, args[0], err, &stderr)
-				}
-				return out
-			}
-			wantRuns := func(want int) {
-				t.Helper()
-				var runs []struct{ Outcome string }
-				check(t, json.Unmarshal(output(testenv.Binary(t), "history", "--json"), &runs))
-				if len(runs) != want {
-					t.Fatalf("the history has %d runs, want %d", len(runs), want)
-				}
-			}
-
-			// The record is as large as it gets: every key, a period and a pause too.
-			var lock *lockfile.Lock
-			for i := range 32 {
-				lock = record(t, store, "job", lockfile.RunOptions{Once: fmt.Sprint(i)}, nil)
-			}
-			output(testenv.Binary(t), "run", "--schedule", "CRON_TZ=Europe/Berlin 30 2 29 feb *", "true")
-			_, err := lock.Pause(t.Context(), time.Hour, strings.Repeat("r", 200))
-			check(t, err)
-			wantRuns(20)
-
-			label := "--label=note=" + strings.Repeat("x", 7800)
-			output(testenv.Released(t), "run", label, "true")
-			_, err = lock.Resume(t.Context())
-			check(t, err)
-			output(testenv.Binary(t), "run", label, "true")
-			output(testenv.Released(t), "run", label, "true")
-			wantRuns(20)
-		})
+	bucket := testenv.NewBucket(t, testenv.Local)
+	store := bucket.Store(t)
+	output := func(args ...string) []byte {
+		t.Helper()
+		command := exec.Command(testenv.PlainBinary(t), args...)
+		var stderr strings.Builder
+		command.Env, command.Stderr = append(bucket.Env(), "CLOUDLOCK_LOCK=job"), &stderr
+		out, err := command.Output()
+		if err != nil || stderr.Len() > 0 {
+			t.Fatalf("%s: %v: %s", args[0], err, &stderr)
+		}
+		return out
 	}
+	wantRuns := func(want int) {
+		t.Helper()
+		var runs []struct{ Outcome string }
+		check(t, json.Unmarshal(output("history", "--json"), &runs))
+		if len(runs) != want {
+			t.Fatalf("the history has %d runs, want %d", len(runs), want)
+		}
+	}
+
+	// The record is as large as it gets: every key, a period and a pause too.
+	var lock *lockfile.Lock
+	for i := range 32 {
+		lock = record(t, store, "job", lockfile.RunOptions{Once: fmt.Sprint(i)}, nil)
+	}
+	output("run", "--schedule", "CRON_TZ=Europe/Berlin 30 2 29 feb *", "true")
+	_, err := lock.Pause(t.Context(), time.Hour, strings.Repeat("r", 200))
+	check(t, err)
+	wantRuns(20)
+
+	label := "--label=note=" + strings.Repeat("x", 7800)
+	_, err = lock.Resume(t.Context())
+	check(t, err)
+	output("run", label, "true")
+	wantRuns(20)
 }

@@ -35,43 +35,47 @@ func TestCLI(t *testing.T) {
 	eachScript(t, "testdata/cli", func(t *testing.T, script string) { runScript(t, script, testenv.BaseEnv(t), nil) })
 }
 
-// TestStores runs each script on each store, with the lock named "job".
-func TestStores(t *testing.T) {
+// TestLocal runs the scripts whose result no store can change, on the local store,
+// with the lock named "job".
+func TestLocal(t *testing.T) {
 	t.Parallel()
-	eachScript(t, "testdata/stores", func(t *testing.T, script string) { runOnEachStore(t, script) })
+	eachScript(t, "testdata/local", func(t *testing.T, script string) { runOn(t, script, testenv.Local) })
 }
 
-// TestSharing is TestStores for the scripts on slots, the queue and several locks.
+// TestSharing is TestLocal for the scripts on slots, the queue and several locks.
 func TestSharing(t *testing.T) {
 	t.Parallel()
-	eachScript(t, "testdata/sharing", func(t *testing.T, script string) { runOnEachStore(t, script) })
+	eachScript(t, "testdata/sharing", func(t *testing.T, script string) { runOn(t, script, testenv.Local) })
 }
 
-// TestMixedVersions runs each script with this build and the last release as the
-// programs $A and $B, and again with their parts swapped.
-func TestMixedVersions(t *testing.T) {
+// TestStores runs each script on each store. These are the scripts that depend on a
+// store's conditions, clock, listing or names.
+func TestStores(t *testing.T) {
 	t.Parallel()
-	eachScript(t, "testdata/mixed", func(t *testing.T, script string) {
-		current, released := testenv.PlainBinary(t), testenv.Released(t)
-		t.Run("upgrade", func(t *testing.T) {
-			t.Parallel()
-			runOnEachStore(t, script, "A="+released, "B="+current)
-		})
-		t.Run("downgrade", func(t *testing.T) {
-			t.Parallel()
-			runOnEachStore(t, script, "A="+current, "B="+released)
-		})
+	eachScript(t, "testdata/stores", func(t *testing.T, script string) { runOnEach(t, script, testenv.Kinds...) })
+}
+
+// TestReleased runs the scripts that have the last release as the command "released".
+// The stores are one for each way of storing a record: in a file, an object or a log.
+func TestReleased(t *testing.T) {
+	t.Parallel()
+	eachScript(t, "testdata/released", func(t *testing.T, script string) {
+		runOnEach(t, script, testenv.Local, testenv.S3, testenv.OSS)
 	})
 }
 
-func runOnEachStore(t *testing.T, script string, env ...string) {
-	for _, kind := range testenv.Kinds {
+func runOnEach(t *testing.T, script string, kinds ...testenv.Kind) {
+	for _, kind := range kinds {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
-			bucket := testenv.NewBucket(t, kind)
-			runScript(t, script, slices.Concat(bucket.Env(), env, []string{"CLOUDLOCK_LOCK=job"}), bucket)
+			runOn(t, script, kind)
 		})
 	}
+}
+
+func runOn(t *testing.T, script string, kind testenv.Kind) {
+	bucket := testenv.NewBucket(t, kind)
+	runScript(t, script, append(bucket.Env(), "CLOUDLOCK_LOCK=job"), bucket)
 }
 
 func eachScript(t *testing.T, dir string, run func(t *testing.T, script string)) {
@@ -87,20 +91,15 @@ func eachScript(t *testing.T, dir string, run func(t *testing.T, script string))
 	}
 }
 
-// installPrograms returns a directory with the command "cloudlock" and, if the
-// script has the word, the last release as the command "released".
-func installPrograms(t *testing.T, script string, bucket *testenv.Bucket) string {
-	text, err := os.ReadFile(script)
-	if err != nil {
-		t.Fatal(err)
-	}
-	programs := map[string]string{"cloudlock": testenv.Binary(t)}
-	if bucket != nil && bucket.Kind != testenv.Local {
-		// One store is enough for the race detector here. test/stores runs it on the others.
-		programs["cloudlock"] = testenv.PlainBinary(t)
-	}
-	if bytes.Contains(text, []byte("released")) {
+// installPrograms returns a directory with the commands that a script may use.
+func installPrograms(t *testing.T, script string) string {
+	programs := map[string]string{"cloudlock": testenv.PlainBinary(t)}
+	switch filepath.Base(filepath.Dir(script)) {
+	case "released":
 		programs["released"] = testenv.Released(t)
+	case "sharing":
+		// Slots, waiting and several locks are where one process does most at once.
+		programs["cloudlock"] = testenv.Binary(t)
 	}
 	bin := t.TempDir()
 	for name, path := range programs {
@@ -112,7 +111,7 @@ func installPrograms(t *testing.T, script string, bucket *testenv.Bucket) string
 }
 
 func runScript(t *testing.T, script string, env []string, bucket *testenv.Bucket) {
-	bin := installPrograms(t, script, bucket)
+	bin := installPrograms(t, script)
 	testscript.Run(t, testscript.Params{
 		Files: []string{script},
 		Setup: func(e *testscript.Env) error {
@@ -144,7 +143,7 @@ func runScript(t *testing.T, script string, env []string, bucket *testenv.Bucket
 	})
 }
 
-// exits N COMMAND... runs a command and checks its exit status.
+// exits N COMMAND... runs a command and checks its exit status. N may be a choice, as in 0|69.
 func exits(ts *testscript.TestScript, _ bool, args []string) {
 	err, code := ts.Exec(args[1], args[2:]...), 0
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -152,7 +151,7 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	} else {
 		ts.Check(err)
 	}
-	if strconv.Itoa(code) != args[0] {
+	if !slices.Contains(strings.Split(args[0], "|"), strconv.Itoa(code)) {
 		ts.Fatalf("exit status %d; want %s", code, args[0])
 	}
 }

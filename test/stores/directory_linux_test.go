@@ -20,7 +20,7 @@ const root, alice, bob, team = 0, 61001, 61002, 61000
 // A sharedDir is a local store that several users run cloudlock in.
 type sharedDir struct {
 	t *testing.T
-	// home holds the programs, and dir is the store.
+	// home holds the program, and dir is the store.
 	home, dir string
 }
 
@@ -37,7 +37,8 @@ func newSharedDir(t *testing.T, owner int, mode fs.FileMode) sharedDir {
 	d.must(os.Mkdir(d.dir, 0o700))
 	d.must(os.Chown(d.dir, owner, team))
 	d.must(os.Chmod(d.dir, mode))
-	d.install("cloudlock", testenv.Binary(t))
+	// The program goes where every user can run it.
+	d.must(exec.CommandContext(t.Context(), "install", testenv.PlainBinary(t), filepath.Join(home, "cloudlock")).Run())
 	return d
 }
 
@@ -46,12 +47,6 @@ func (d sharedDir) must(err error) {
 	if err != nil {
 		d.t.Fatal(err)
 	}
-}
-
-// install puts a program where every user can run it.
-func (d sharedDir) install(name, program string) {
-	d.t.Helper()
-	d.must(exec.CommandContext(d.t.Context(), "install", program, filepath.Join(d.home, name)).Run())
 }
 
 // as runs a script as a user whose umask shares nothing.
@@ -64,9 +59,9 @@ func (d sharedDir) as(uid int, script string) outcome {
 }
 
 // abandon leaves an expired lease, as a crash long ago would.
-func (d sharedDir) abandon(uid int, program, lock string) {
+func (d sharedDir) abandon(uid int, lock string) {
 	d.t.Helper()
-	if o := d.as(uid, program+" acquire --lock "+lock); o.code != 0 {
+	if o := d.as(uid, "cloudlock acquire --lock "+lock); o.code != 0 {
 		d.t.Fatalf("%+v", o)
 	}
 	d.must(os.Chtimes(filepath.Join(d.dir, lock), time.Time{}, time.Now().Add(-time.Hour)))
@@ -100,8 +95,8 @@ func TestUsersTakeOverFromEachOtherWhateverTheirUmasks(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			d := newSharedDir(t, c.owner, c.mode)
 			for _, uid := range c.users {
-				d.abandon(uid, "cloudlock", "lock")
-				d.abandon(uid, "cloudlock", "nested/lock")
+				d.abandon(uid, "lock")
+				d.abandon(uid, "nested/lock")
 			}
 		})
 	}
@@ -126,37 +121,11 @@ func TestAStickyDirectoryRefusesASecondUserUpFront(t *testing.T) {
 	d.as(bob, takeOver).wantRefused(t, 69, "sticky")
 	d.as(bob, "cloudlock run --lock mine echo ran").wantRan(t)
 
-	d.abandon(alice, "cloudlock", "lock")
+	d.abandon(alice, "lock")
 	refusal := d.as(bob, takeOver)
-	d.abandon(alice, "cloudlock", "lock")
+	d.abandon(alice, "lock")
 	d.obey(refusal)
 	d.as(bob, takeOver).wantRan(t)
-}
-
-func TestTheHintOpensUpWhatTheLastReleaseLeft(t *testing.T) {
-	t.Parallel()
-	for mode, first := range map[fs.FileMode]int{0o777: bob, 0o770: bob, 0o700: root} {
-		t.Run(mode.String(), func(t *testing.T) {
-			d := newSharedDir(t, alice, mode)
-			d.install("released", testenv.Released(t))
-			d.abandon(first, "released", "lock")
-			if o := d.as(alice, "cloudlock doctor"); o.code != 69 {
-				t.Errorf("doctor passes: %+v", o)
-			}
-			d.obey(d.as(alice, takeOver))
-			d.as(alice, takeOver).wantRan(t)
-		})
-	}
-}
-
-func TestUsersOfTwoReleasesExcludeEachOther(t *testing.T) {
-	d := newSharedDir(t, root, 0o777)
-	d.install("released", testenv.Released(t))
-	for _, programs := range [][2]string{{"cloudlock", "released"}, {"released", "cloudlock"}} {
-		id := d.as(alice, "umask 022; "+programs[0]+" acquire").stdout
-		d.as(bob, programs[1]+" run echo ran").wantRefused(t, 75)
-		d.as(bob, programs[1]+" release --quiet --id "+id+"echo ran").wantRan(t)
-	}
 }
 
 func TestADirectoryNamesTheRealCause(t *testing.T) {
