@@ -48,7 +48,7 @@ func TestHistoryHasTheLastTwentyRunsAndADeadHolderAtOnce(t *testing.T) {
 	})
 }
 
-func TestHistoryLeavesTheFirstReleaseItsRoom(t *testing.T) {
+func TestHistoryKeepsItsRoomBesideKeysAndPeriods(t *testing.T) {
 	onBench(t, func(b *bench) {
 		for i := range 40 {
 			b.must(b.run(lockfile.RunOptions{Once: fmt.Sprint(i)}, succeed))
@@ -56,7 +56,7 @@ func TestHistoryLeavesTheFirstReleaseItsRoom(t *testing.T) {
 		for range 20 {
 			_ = b.run(lockfile.RunOptions{Schedule: everyMinute}, lasting(time.Minute, wordyError(strings.Repeat("x", 300))))
 		}
-		if size, runs := len(b.body()), len(b.status().History()); size > 3800 || runs < 3 {
+		if size, runs := len(b.body()), len(b.status().History()); size > 4500 || runs < 8 {
 			b.Errorf("%d runs in %d bytes", runs, size)
 		}
 	})

@@ -226,12 +226,12 @@ func TestPauseCountsAsItStandsWhenTheLastLockComes(t *testing.T) {
 	}
 }
 
-func TestPauseNeitherShortensNorLengthensALeaseOfTheFirstRelease(t *testing.T) {
+func TestPauseNeitherShortensNorLengthensAnAcquiredLease(t *testing.T) {
 	onBench(t, func(b *bench) {
 		b.mem.Put(key, []byte(`{"cloudlock":1,"state":"held","ttl":"15m0s","holder":{"id":"abc","kind":"acquire"}}`))
 		time.Sleep(14 * time.Minute)
 		s, err := b.lock().Pause(b.Context(), time.Hour, "")
-		if err != nil || s.ExpiresIn != time.Minute || !strings.Contains(b.body(), `"ttl":"15m0s"`) {
+		if err != nil || s.ExpiresIn != time.Minute {
 			b.Error(s, err, b.body())
 		}
 		if s, err := b.lock().Extend(b.Context(), "abc", 0); err != nil || s.ExpiresIn != 15*time.Minute {

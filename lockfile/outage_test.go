@@ -146,7 +146,7 @@ func TestWhatCannotSucceedFailsAtOnceDespiteAWait(t *testing.T) {
 }
 
 func TestWaitEndsAtAnObjectThatNoProxyWouldSend(t *testing.T) {
-	for _, body := range []string{`{"cloudlock":3}`, "2026-12-25T15:20"} {
+	for _, body := range []string{`{"cloudlock":99}`, "2026-12-25T15:20"} {
 		onBench(t, func(b *bench) {
 			b.acquire(time.Minute)
 			done := b.start(waiting(time.Hour), fail)

@@ -106,7 +106,7 @@ func TestOtherObjectsAreNeverTouched(t *testing.T) {
 		strings.Replace(held, `"ttl":"1m0s",`, "", 1):  "damaged",
 		strings.Replace(held, `"held"`, `"asleep"`, 1): "damaged",
 		`{"cloudlock":1,"state":"held","ttl":"1m"}`:    "damaged",
-		`{"cloudlock":3,"state":["free"]}`:             "newer",
+		`{"cloudlock":99,"state":["free"]}`:            "newer",
 	} {
 		onBench(t, func(b *bench) {
 			b.mem.Put(key, []byte(body))
@@ -189,4 +189,32 @@ func FuzzRecord(f *testing.F) {
 			t.Fatalf("%v became %v", status, again)
 		}
 	})
+}
+
+// An older release takes turns at a record whose format it knows, so the number must be
+// the lowest at which nothing that a caller has to obey can be overlooked.
+func TestRecordIsWrittenInTheOldestFormatThatIsSafe(t *testing.T) {
+	pause := func(b *bench) {
+		b.must(b.run(kept, succeed))
+		_, err := b.lock().Pause(b.Context(), time.Minute, "")
+		b.must(err)
+	}
+	for name, c := range map[string]struct {
+		use    func(*bench)
+		format string
+	}{
+		"held":      {func(b *bench) { b.acquire(0) }, "1"},
+		"kept":      {func(b *bench) { b.must(b.run(kept, succeed)) }, "1"},
+		"key":       {func(b *bench) { b.must(b.run(once, succeed)) }, "1"},
+		"slots":     {func(b *bench) { b.must(b.run(inSlots(2), succeed)) }, "2"},
+		"sequence":  {func(b *bench) { b.must(b.run(build(7), succeed)) }, "3"},
+		"pause":     {pause, "3"},
+		"old pause": {func(b *bench) { pause(b); b.must(b.run(waiting(time.Hour), succeed)) }, "1"},
+	} {
+		onBench(t, func(b *bench) {
+			if c.use(b); !strings.HasPrefix(b.body(), `{"cloudlock":`+c.format+",") {
+				b.Errorf("%s is not in format %s: %s", name, c.format, b.body())
+			}
+		})
+	}
 }

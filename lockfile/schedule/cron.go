@@ -53,23 +53,8 @@ func parseCron(words []string) (*cronSchedule, error) {
 	if c.starts, c.dues, err = parseLine(words); err != nil {
 		return nil, err
 	}
-	words[len(words)-1] = sundayAsZero(words[len(words)-1])
 	c.text = strings.Join(words, " ") + " in " + zoneName
 	return c, nil
-}
-
-// sundayAsZero spells weekday 7 as the first release stores it. That release
-// compares schedules by their text, and would warn of any other spelling.
-func sundayAsZero(weekdays string) string {
-	items := strings.Split(weekdays, ",")
-	for i, item := range items {
-		if item == "7" || item == "7-7" {
-			items[i] = "0"
-		} else if from, ok := strings.CutSuffix(item, "-7"); ok {
-			items[i] = from + "-6,0"
-		}
-	}
-	return strings.Join(items, ",")
 }
 
 func (c *cronSchedule) String() string { return c.text }

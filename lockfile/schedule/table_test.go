@@ -191,7 +191,7 @@ func TestRunIsNeverDueIfOneCronNeverFires(t *testing.T) {
 }
 
 func TestSpellingsOfOneSchedule(t *testing.T) {
-	// Each group is one schedule, written as the first release stores it.
+	// Each group is one schedule, written as a lock stores it.
 	groups := [][]string{
 		{"@daily in UTC", "0 0 * * * in Etc/UTC", "@midnight in local time (+00:00, +00:00)", "00 0 1-31 jan-dec 0-6 in UTC", "every 24h0m0s", "0 9 * * * in Asia/Tokyo"},
 		{"@daily in Europe/Berlin", "0 0 * * * in Europe/Paris", "0 0 ? * * in local time (+01:00, +02:00)"},
@@ -206,7 +206,7 @@ func TestSpellingsOfOneSchedule(t *testing.T) {
 		{"@hourly in Europe/Berlin", "every 1h0m0s", "30 * * * * in Asia/Kolkata"},
 		{"@hourly in Asia/Kolkata"},
 		{"0 0 * * thu in UTC", "every 168h0m0s"},
-		{"@weekly in UTC", "0 0 * * sun in UTC"},
+		{"@weekly in UTC", "0 0 * * sun in UTC", "0 0 * * 7 in UTC"},
 		{"@monthly in UTC", "0 0 1 * * in local time (+00:00, +00:00)"},
 		{"@monthly in Asia/Tokyo"},
 		{"0 0 1 * 1 in UTC"},
@@ -248,12 +248,4 @@ func scheduleStoredAs(t *testing.T, text string) lockfile.Schedule {
 		t.Fatal(err)
 	}
 	return s
-}
-
-func TestSundayIsStoredAsTheFirstReleaseStoresIt(t *testing.T) {
-	for weekdays, want := range map[string]string{"7": "0", "7-7": "0", "1,5-7": "1,5-6,0", "SUN": "SUN", "1-7/2": "1-7/2"} {
-		if got := mustCron(t, "CRON_TZ=UTC 0  0 * * "+weekdays).String(); got != "0 0 * * "+want+" in UTC" {
-			t.Errorf("%s is stored as %q", weekdays, got)
-		}
-	}
 }

@@ -108,7 +108,7 @@ func (n *round) pick(r *rand.Rand, call int64) caller {
 	r.Shuffle(len(claims), func(i, j int) { claims[i], claims[j] = claims[j], claims[i] })
 	switch r.IntN(8) {
 	case 0:
-		return releasedTaking(claims[0].lock)
+		return releasedTaking([]string{n.plain, n.divided}[r.IntN(2)])
 	case 1, 2:
 		return taking(claims[:2+r.IntN(2)]...)
 	case 3, 4, 5:
@@ -171,7 +171,7 @@ func (n *round) drain() {
 		taking(whole(n.plain), whole(n.divided)), taking(whole(n.divided), whole(n.plain)),
 		taking(newest, slots(n.divided, 2)), taking(shared(n.divided), newest, whole(n.plain)),
 		taking(slots(n.divided, 2)), taking(pool(n.divided, "a", "2")), taking(shared(n.divided)),
-		releasedTaking(n.plain), releasedTaking(n.ordered),
+		releasedTaking(n.plain),
 	} {
 		started = append(started, n.start(c, shortJob, drainWait))
 	}
@@ -188,8 +188,8 @@ func (n *round) drain() {
 	if result := n.start(taking(sequenced(n.ordered, 1)), shortJob).wait(); !result.outdated() {
 		n.Errorf("the lowest sequence was not outdated: %s", result)
 	}
-	if result := n.start(releasedTaking(n.divided), shortJob).wait(); !result.toldToUpgrade() {
-		n.Errorf("the released program did not refuse a lock with slots: %s", result)
+	if result := n.start(releasedTaking(n.ordered), shortJob).wait(); !result.toldToUpgrade() {
+		n.Errorf("the released program did not refuse a lock with a sequence: %s", result)
 	}
 	n.count("rounds drained")
 }

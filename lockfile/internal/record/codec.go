@@ -6,15 +6,6 @@ import (
 	"errors"
 )
 
-// These are the versions of the record. A field may be added without a new one,
-// provided that a release which merely preserves the field stays correct.
-const (
-	plainFormat = 1
-	// slotsFormat is a record that lists slots. The first release refuses it, as it
-	// must: it would take the lock without looking at them.
-	slotsFormat = 2
-)
-
 var (
 	errNotARecord = errors.New("not a record")
 	errNewer      = errors.New("newer format")
@@ -24,7 +15,7 @@ var (
 // errNewer for a later format, and any other error for a damaged record.
 func Decode(body []byte) (*Record, error) {
 	r := new(Record)
-	if err := json.Unmarshal(body, r); err == nil && r.Format == r.format() {
+	if err := json.Unmarshal(body, r); err == nil && r.hasKnownFormat() {
 		if r.Ends.Seq != r.Seq {
 			r.Ends = Ends{} // an older release has since renewed the lease, and preserved this field
 		}
@@ -36,20 +27,13 @@ func Decode(body []byte) (*Record, error) {
 	}
 	_ = json.Unmarshal(body, &marker) // zero if there is no marker
 	switch {
-	case marker.Format > slotsFormat:
+	case marker.Format > newestFormat:
 		return nil, errNewer
 	case marker.Format > 0, bytes.HasPrefix(body, []byte(`{"cloudlock":`)):
 		return nil, errors.New("its JSON is cut short or has a value of the wrong kind")
 	default:
 		return nil, errNotARecord
 	}
-}
-
-func (r *Record) format() int {
-	if r.Slots != nil {
-		return slotsFormat
-	}
-	return plainFormat
 }
 
 func (r *Record) check() error {

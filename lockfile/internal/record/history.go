@@ -9,12 +9,6 @@ import (
 const (
 	maxRuns        = 20
 	maxHistorySize = 2 << 10
-	// firstReleaseRoom is what the first release allows a record, beside a holder
-	// with 8 KB of labels. It carries the history along, but cannot trim it.
-	firstReleaseRoom = 4 << 10
-	// firstReleaseGrowth is what it may add: keys that are done, a period and reasons.
-	firstReleaseGrowth = RememberedKeys*doneKeySize + 400
-	doneKeySize        = 35
 	// RememberedKeys is how many keys that succeeded a record keeps.
 	RememberedKeys = 32
 )
@@ -54,8 +48,8 @@ func runOf(e entry) (r Run, ok bool) {
 	return r, ok
 }
 
-// entries returns the history, newest first, with a last run that the first release
-// has recorded since.
+// entries returns the history, newest first, with any last run that a release which
+// keeps no history has recorded since.
 func (r *Record) entries() []entry {
 	if r.LastRun == nil || r.LastRun.InHistory {
 		return r.History
@@ -96,13 +90,7 @@ func (r Record) Trimmed(limit int) Record {
 		return r
 	}
 	r.History = nil
-	room := min(maxHistorySize, limit-r.size())
-	if r.Slots == nil {
-		bare := r
-		bare.Holder, bare.Done = nil, nil
-		room = min(room, firstReleaseRoom-firstReleaseGrowth-bare.size())
-	}
-	room -= len(`,"history":[]`)
+	room := min(maxHistorySize, limit-r.size()) - len(`,"history":[]`)
 	for _, e := range history {
 		if room -= len(e) + 1; room >= 0 {
 			r.History = append(r.History, e)

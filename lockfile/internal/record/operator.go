@@ -23,12 +23,7 @@ func (v View) Paused() bool {
 func (v View) WithPause(pause Pause) Record {
 	r := *v.Record
 	r.Pause, v.Record = &pause, &r
-	next := v.Carried()
-	if v.Leased() && r.HasHolder() && r.Holder.Kind == ByAcquire {
-		// The first release extends a lease by its stored length. Ends keeps it from growing.
-		next.TTL = r.TTL
-	}
-	return next
+	return v.Carried()
 }
 
 // Resumed returns the record with its pause ended now.

@@ -118,7 +118,7 @@ type Run struct {
 	ExitCode  *int      `json:"exit_code,omitzero"`
 	Outcome   Outcome   `json:"outcome"`
 	Reason    string    `json:"reason,omitzero"`
-	// InHistory is missing from a last run that the first release recorded.
+	// InHistory is missing from a last run whose writer kept no history.
 	InHistory bool `json:"in_history,omitzero"`
 
 	unknown unknownFields

@@ -35,7 +35,7 @@ func (s *Span) UnmarshalText(text []byte) error {
 
 // Ends holds the ends, on the store's clock, of the spans that somebody other
 // than their owner has rewritten. Such a writer also stores what is left of each
-// span, for older releases. That has to be rounded up, so without a fixed end
+// span, since format 1 has readers that know only that. It has to be rounded up, so without a fixed end
 // enough rewrites would keep a dead holder's lease running for ever.
 type Ends struct {
 	// Seq is that of the record which these ends describe.

@@ -140,7 +140,7 @@ func (v View) Carried() Record {
 		holder := *r.Holder
 		holder.AcquiredAt = v.AcquiredAt()
 		if holder.Kind == ByAcquire {
-			holder.Lease = r.Length() // the first release does not store it
+			holder.Lease = r.Length() // not every stored record has it
 		}
 		r.Holder = &holder
 	}
