@@ -22,8 +22,8 @@ func (l *Lock) Acquire(ctx context.Context, o Options) (Status, error) {
 	return all[0], nil
 }
 
-// AcquireAll is [Lock.Acquire] for several locks, as [HoldAll] takes them. It uses only
-// the [Options] of each request, and returns the statuses in the order of the requests.
+// AcquireAll is [Lock.Acquire] for several locks, as [HoldAll] takes them. It refuses a
+// period, a key, a minimum hold and an ID, and returns the statuses in the order of the requests.
 func AcquireAll(ctx context.Context, requests ...Request) ([]Status, error) {
 	lease, err := takeAll(ctx, requests, record.ByAcquire)
 	if err != nil {
@@ -89,6 +89,26 @@ func (f *file) extension(id string, ttl time.Duration) func(record.View) (edit, 
 // It returns a [*LostError], having changed nothing, if id is not the holder.
 // It also returns one if the lock had been revoked, but then frees it.
 func (l *Lock) Release(ctx context.Context, id string) error {
+	return l.release(ctx, id, &record.Run{Outcome: record.Released})
+}
+
+// ReleaseWithExitCode is [Lock.Release] for work whose result is known. A kept lock
+// records zero as a success, and any other code as a failure. Work from which the lock
+// had been revoked is a failure whatever its code.
+func (l *Lock) ReleaseWithExitCode(ctx context.Context, id string, code int) error {
+	end := record.Run{Outcome: record.Failed, ExitCode: &code}
+	if code == 0 {
+		end.Outcome = record.Succeeded
+	}
+	return l.release(ctx, id, &end)
+}
+
+// Withdraw is [Lock.Release] for work that could not begin. No run is recorded, and
+// the sequence that id was given outdates nobody.
+func (l *Lock) Withdraw(ctx context.Context, id string) error { return l.release(ctx, id, nil) }
+
+// release gives up an acquired lock. A nil end means that the work never began.
+func (l *Lock) release(ctx context.Context, id string, end *record.Run) error {
 	if err := checkID(id); err != nil {
 		return err
 	}
@@ -115,9 +135,7 @@ func (l *Lock) Release(ctx context.Context, id string) error {
 			next.TTL, next.Ends.TTL = next.Step.TTL, next.Ends.Step
 			return next
 		},
-		free: func(v record.View) record.Record {
-			return v.Carried().Freed(&record.Run{EndedAt: record.Stamp(f.StoreTime()), Outcome: record.Released})
-		},
+		free: func(v record.View) record.Record { return freedBy(id, v, end, f.StoreTime()) },
 		onWait: func(s Status) {
 			warn.Do(func() {
 				l.bucket.log.Warn(fmt.Sprintf("a step is still running under %s; waiting up to %s for it to stop", l.URL(), s.ExpiresIn.Round(time.Second)))
@@ -125,6 +143,21 @@ func (l *Lock) Release(ctx context.Context, id string) error {
 		},
 	}.run(ctx, requests)
 	return cmp.Or(err, revoked)
+}
+
+// freedBy returns the record with which the holder id gives up an acquired lock.
+func freedBy(id string, v record.View, end *record.Run, now time.Time) record.Record {
+	next := v.Carried()
+	if end == nil {
+		next.Sequence = next.SequenceBefore(id)
+		return next.Freed(nil)
+	}
+	run := *end
+	if run.Outcome == record.Succeeded && v.Record.State == record.Revoked {
+		run = record.Run{Outcome: record.Failed, Reason: lostReason}
+	}
+	run.EndedAt = record.Stamp(now)
+	return next.Freed(&run)
 }
 
 func checkID(id string) error {

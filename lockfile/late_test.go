@@ -134,7 +134,7 @@ func TestCallerNeverSkipsBecauseOfItsOwnClaim(t *testing.T) {
 				}
 				return r.send(ctx)
 			}
-			requests := []lockfile.Request{{Lock: b.through(key, on), Options: b.onceADay()}, {Lock: b.through("a", on)}}
+			requests := []lockfile.Request{{Lock: b.through(key, on), Options: b.onceADay()}, {Lock: b.through("a", on), Options: b.onceADay()}}
 			_ = want[*lockfile.StoreError](b, lockfile.RunAll(b.Context(), requests, fail))
 		})
 	})

@@ -40,8 +40,9 @@ func (l *Lease) ID() string { return l.id }
 // cause is a [*LostError].
 func (l *Lease) Context() context.Context { return l.ctx }
 
-// Fence returns a token that is greater than every earlier holder's, or zero if the
-// lock is not kept. Each slot has its own. Of several locks, it is the first one's.
+// Fence returns a token that is greater than every earlier holder's. Ask for one with
+// [Options.Keep]: a lock that is not kept remembers no holder, and gives zero.
+// Each slot has its own. Of several locks, it is the first one's.
 func (l *Lease) Fence() uint64 { return l.holdings[0].fence }
 
 // Slot returns the numbered or named slot that is held, in the first lock that has one.
@@ -83,7 +84,8 @@ func (l *Lease) Lost() <-chan struct{} { return l.lost }
 // Release gives up the lock once the work under it has stopped with the given
 // result. It returns a [*LostError] if the lease was lost meanwhile, and otherwise
 // the result: a failure to release is only logged, since the lease then runs out.
-// Later calls change nothing, and return the same.
+// Later calls change nothing, and return the same. If the loss is what cancelled the
+// work, the error does not match [context.Canceled], so it cannot pass for a shutdown.
 //
 // A kept lock records nil as a success, unless the lease was lost. An error with
 // an ExitCode() int method is recorded as that exit code, and zero as a success.
@@ -101,12 +103,17 @@ func (l *Lease) Release(result error) error {
 		l.stopRenewing()
 		loss := l.loss()
 		job := newJobError(result, l.isOwnLock)
+		job.echoesLoss = loss != nil && errors.Is(result, context.Canceled) && errors.Is(context.Cause(l.ctx), loss)
 		l.eachHolding(func(h *holding) { h.finish(l.ctx, job, loss != nil) })
 		l.leaving.Wait()
 		l.released.Store(true)
-		l.result = job.forCaller()
-		if loss != nil && !errors.Is(job.lost, loss) {
-			l.result = errors.Join(loss, l.result)
+		switch {
+		case loss == nil, errors.Is(job.lost, loss):
+			l.result = job.forCaller()
+		case job.echoesLoss && matches(result, context.Canceled):
+			l.result = loss // the bare ctx.Err() adds nothing
+		default:
+			l.result = errors.Join(loss, job.forCaller())
 		}
 	})
 	return l.result

@@ -42,8 +42,7 @@ type Options struct {
 	// With one of these three, the caller takes a slot and not the whole lock. Slots
 	// is for any of "1" to "N", up to 256; Pool for any of up to 64 named ones; and
 	// Shared for one of 256 that only other Shared callers use. A caller with none
-	// waits until every slot is empty. The first release of cloudlock refuses a lock
-	// that has been taken by slot.
+	// waits until every slot is empty.
 	Slots  int
 	Pool   []string
 	Shared bool
@@ -52,6 +51,7 @@ type Options struct {
 	// started, the caller gets a [*SkippedError], unless Rollback is set. Among waiters,
 	// the highest goes first. It implies Keep.
 	Sequence *uint64
+	// Rollback runs although the sequence is outdated. It repeats no period or key.
 	Rollback bool
 
 	ignorePause bool

@@ -20,7 +20,7 @@ type Pause struct {
 // Pause keeps new holders from the lock for d, in place of any earlier pause, and
 // leaves a running job alone. Meanwhile a caller with a period gets a [*SkippedError]
 // and does not spend it, and any other, or one with Again, gets a [*BusyError]. Up to 200 bytes of the
-// reason are stored. The first release of cloudlock does not know of pauses.
+// reason are stored.
 func (l *Lock) Pause(ctx context.Context, d time.Duration, reason string) (Status, error) {
 	if d < time.Second || d > clock.Longest {
 		return Status{}, invalid("a pause must last between a second and 100 years")

@@ -13,8 +13,8 @@ func (h *holding) admit(f *file) error {
 	if err := h.work.needed(f, h.holder.ID); err != nil {
 		return err
 	}
-	if f == h.main {
-		if err := h.refuseIfPaused(); err != nil {
+	if f.slot == "" {
+		if err := h.refuseIfPaused(f); err != nil {
 			return err
 		}
 	}
@@ -37,14 +37,14 @@ func (h *holding) explainConflict(ctx context.Context, f *file, err error) error
 
 // refuseIfPaused makes a caller with a period skip it, unspent, and any other busy. One
 // who asks to run again is a person, who must not be told that there is nothing to do.
-func (h *holding) refuseIfPaused() error {
+func (h *holding) refuseIfPaused(main *file) error {
 	switch {
-	case !h.main.view().Paused(), h.options.ignorePause:
+	case !main.view().Paused(), h.options.ignorePause:
 		return nil
 	case slices.ContainsFunc(h.works, func(w *work) bool { return w.periodic() && !w.again }):
-		return &SkippedError{Status: h.main.status(), Reason: "it is paused"}
+		return &SkippedError{Status: main.status(), Reason: "it is paused"}
 	default:
-		return &BusyError{Status: h.main.status()}
+		return &BusyError{Status: main.status()}
 	}
 }
 

@@ -61,7 +61,9 @@ func (h *holding) claim(ctx context.Context, p object.Policy, f *file) error {
 // may have to be given back, and an endless lease may land after its sender has gone.
 func (h *holding) mustBePending(v record.View) bool {
 	mayBeInVain := h.file != h.main || h.options.TTL == Forever
-	return len(h.later) > 0 || v.Record.Slots != nil || h.kind == record.ByAcquire && mayBeInVain
+	// Others act on a claim as soon as they see it, so it waits until no lock can refuse.
+	claimMustWait := h.work.claims() && len(h.requests) > 1
+	return len(h.later) > 0 || claimMustWait || v.Record.Slots != nil || h.kind == record.ByAcquire && mayBeInVain
 }
 
 // enter returns the edit that makes the caller the holder in next.
@@ -75,7 +77,7 @@ func (h *holding) enter(next record.Record, pending bool) (edit, error) {
 	if !pending {
 		next = next.WithHold(h.options.MinHold)
 		h.work.claim(&next)
-		h.mayHaveClaimed = h.mayHaveClaimed || h.work.claims()
+		h.mayHaveClaimed = h.mayHaveClaimed || h.work.periodic()
 	}
 	_, err := encodeWithin(next.Trimmed(0), MaxRecordSize-resultRoom)
 	return edit{write, next}, err
@@ -94,48 +96,4 @@ func (h *holding) noteEntry(ctx context.Context, p object.Policy) error {
 		h.holdUntil = h.bucket.clock.After(h.options.MinHold)
 	}
 	return err
-}
-
-// confirm turns a pending record into the one under which the job starts. The caller
-// may have waited for hours since it wrote that, so it is admitted afresh.
-func (h *holding) confirm(ctx context.Context) error {
-	if !h.pending {
-		return nil
-	}
-	h.renewals.Stop()
-	p := h.bucket.policy(storePatience)
-	p.Linger, p.RetryAll = linger, true
-	if h.file != h.main && h.waited {
-		// A pause is in the main object, which the holder of a slot has not seen since.
-		if err := h.main.look(ctx, p); err != nil {
-			return err
-		}
-		if err := h.refuseIfPaused(); err != nil {
-			return err
-		}
-	}
-	if h.file.view().Paused() {
-		h.file.Forget() // that was at the last renewal, and a refusal must rest on the present state
-	}
-	err := h.file.update(ctx, p, func(v record.View) (edit, error) {
-		if !h.owns(v) || v.Record.State != record.Held {
-			return edit{}, h.file.lostError(h.holder.ID)
-		}
-		if err := h.admit(h.file); err != nil {
-			return edit{}, err
-		}
-		return h.enter(v.Carried(), false)
-	})
-	if err != nil {
-		return err
-	}
-	// What the caller has seen of other objects counts only if its lease never lapsed.
-	if h.bucket.clock.Now() >= h.renewals.Deadline() {
-		return &LostError{Status: h.file.blankStatus(), Reason: "the lease ran out before the job could start"}
-	}
-	if err := h.noteEntry(ctx, p); err != nil {
-		return err
-	}
-	h.startRenewing()
-	return nil
 }

@@ -14,9 +14,10 @@ import (
 //
 //	protocol_wait.go     repeats attempts until one succeeds or the wait is over
 //	protocol_admit.go    decides whether the caller may take the lock as it stands
-//	protocol_claim.go    writes the caller into the record, and confirms it there
+//	protocol_claim.go    writes the caller into the record
 //	protocol_slots.go    does that for a slot, or waits until the slots are empty
 //	protocol_step.go     does that for a step under an acquired lock
+//	protocol_confirm.go  lets the job start, once the caller has all its locks
 //	protocol_renew.go    keeps the lease running
 //	protocol_release.go  ends it
 type holding struct {

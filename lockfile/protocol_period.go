@@ -28,13 +28,15 @@ type work struct {
 	jobHash    string
 	keyHash    string
 	sequence   *uint64
+	// rollback lets the job run although its sequence is outdated.
+	rollback bool
 
 	retryFailed, again bool
 	warned             bool
 }
 
 func newWork(o RunOptions, now time.Time) *work {
-	w := &work{schedule: o.Schedule, retryFailed: o.RetryFailed, again: o.Again || o.Rollback}
+	w := &work{schedule: o.Schedule, retryFailed: o.RetryFailed, again: o.Again, rollback: o.Again || o.Rollback}
 	if o.Sequence != nil {
 		w.sequence = new(*o.Sequence)
 	}
@@ -93,7 +95,7 @@ func (w *work) needed(f *file, id string) error {
 	if r == nil {
 		return nil
 	}
-	if s := r.SequenceBefore(id); w.sequence != nil && !w.again && s != nil && s.Highest > *w.sequence {
+	if s := r.SequenceBefore(id); w.sequence != nil && !w.rollback && s != nil && s.Highest > *w.sequence {
 		reason := fmt.Sprintf("sequence %d is outdated, since %d has already started", *w.sequence, s.Highest)
 		return &SkippedError{Status: f.status(), Reason: reason, Outdated: true}
 	}

@@ -35,7 +35,7 @@ type line struct {
 
 func newLine(h *holding) *line {
 	me := queue.Waiter{Want: h.options.want(), Host: h.holder.Host, CIURL: h.holder.CIURL}
-	if !h.work.again {
+	if !h.work.rollback {
 		me.Sequence = h.work.sequence
 	}
 	return &line{h: h, queue: newQueueFile(h.main, h.holder.ID, me, h.waitUntil), holderOf: map[*file]string{}}

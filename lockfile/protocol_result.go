@@ -1,6 +1,7 @@
 package lockfile
 
 import (
+	"context"
 	"errors"
 	"iter"
 	"strings"
@@ -11,6 +12,9 @@ import (
 // maxReasonSize bounds a job's reason in the history, in bytes.
 const maxReasonSize = 200
 
+// lostReason is the history's reason for a run that did not keep its lock to the end.
+const lostReason = "the lock was lost or revoked"
+
 // A jobError is what a job returned, with what that says about the job's own
 // lock. It has no Unwrap method, because neither a caller nor an outer Run may
 // find in it what speaks for another lock.
@@ -18,6 +22,8 @@ type jobError struct {
 	err                      error
 	lost                     *LostError
 	notStarted, stillRunning bool
+	// echoesLoss is set if err reports the cancellation that the loss of the lease caused.
+	echoesLoss bool
 }
 
 func newJobError(err error, isOwnLock func(url string) bool) *jobError {
@@ -35,7 +41,7 @@ func newJobError(err error, isOwnLock func(url string) bool) *jobError {
 // forCaller returns the job's own error, unless it could be misread.
 func (e *jobError) forCaller() error {
 	lost, _ := errors.AsType[*LostError](e.err)
-	if lost != e.lost || is[*BusyError](e.err) || is[*SkippedError](e.err) || errors.Is(e.err, ErrNotStarted) {
+	if lost != e.lost || e.echoesLoss || is[*BusyError](e.err) || is[*SkippedError](e.err) || errors.Is(e.err, ErrNotStarted) {
 		return e
 	}
 	return e.err
@@ -51,7 +57,7 @@ func (e *jobError) outcome(leaseLost bool) *record.Run {
 	exited := errors.As(e.err, &exit)
 	switch {
 	case e.lost != nil, leaseLost && !exited:
-		end.Reason = "the lock was lost or revoked" // even a nil may mean only that the job gave up
+		end.Reason = lostReason // even a nil may mean only that the job gave up
 	case is[*LostError](e.err):
 		// The job lost another lock, so no exit code makes it a success.
 	case e.err == nil:
@@ -73,6 +79,8 @@ func (e *jobError) Is(target error) bool {
 		return false
 	case ErrLost:
 		return e.lost != nil
+	case context.Canceled:
+		return !e.echoesLoss && errors.Is(e.err, target)
 	case ErrNotStarted:
 		return e.notStarted
 	default:
@@ -125,6 +133,15 @@ type abandonedError struct{}
 func (e abandonedError) Error() string { return e.Reason() }
 
 func (abandonedError) Reason() string { return "the job panicked, or ended its goroutine" }
+
+// A stoppedError stands for the result of a job that returned nil once its context had ended.
+type stoppedError struct{ cause error }
+
+func (e stoppedError) Error() string { return e.Reason() + ": " + e.cause.Error() }
+
+func (e stoppedError) Unwrap() error { return e.cause }
+
+func (stoppedError) Reason() string { return "the job was asked to stop" }
 
 // reasonOf returns the reason that a job's error gives for the history, if any.
 func reasonOf(err error) string {

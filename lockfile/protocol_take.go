@@ -40,10 +40,8 @@ func (l *Lease) take() error {
 
 	// 4. A record that was written before the caller had everything is pending: it
 	// claims no period and has a short lease. Now the job is certain to start.
-	for _, h := range ordered {
-		if err := h.confirm(ctx); err != nil {
-			return err
-		}
+	if err := confirmAll(ctx, ordered); err != nil {
+		return err
 	}
 	return cmp.Or(l.loss(), context.Cause(ctx))
 }

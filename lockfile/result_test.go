@@ -221,3 +221,61 @@ func TestJobThatNeverReturnsIsReleasedAsAFailure(t *testing.T) {
 		})
 	}
 }
+
+func TestReleaseRecordsTheExitCodeOfAcquiredWork(t *testing.T) {
+	onBench(t, func(b *bench) {
+		acquire := func() string {
+			held, err := b.lock().Acquire(b.Context(), kept.Options)
+			b.must(err)
+			return held.Holder.ID
+		}
+		for code, outcome := range map[int]lockfile.Outcome{0: lockfile.Succeeded, 3: lockfile.Failed} {
+			b.must(b.lock().ReleaseWithExitCode(b.Context(), acquire(), code))
+			if run := b.status().History()[0]; run.Outcome != outcome || *run.ExitCode != code {
+				b.Errorf("exit code %d: %+v", code, run)
+			}
+		}
+
+		id := acquire()
+		b.running.Go(func() { _, _ = b.lock().Unlock(b.Context(), lockfile.UnlockOptions{}) })
+		time.Sleep(time.Second)
+		_ = want[*lockfile.LostError](b, b.lock().ReleaseWithExitCode(b.Context(), id, 0))
+		if run := b.status().History()[0]; run.Outcome != lockfile.Failed {
+			b.Errorf("after a revocation: %+v", run)
+		}
+	})
+}
+
+func TestLossDoesNotPassForAShutdown(t *testing.T) {
+	for _, format := range []string{"", "upload: %w"} {
+		onBench(t, func(b *bench) {
+			done := b.start(plain, func(ctx context.Context, _ *lockfile.Lease) error {
+				if <-ctx.Done(); format == "" {
+					return ctx.Err()
+				}
+				return fmt.Errorf(format, ctx.Err())
+			})
+			b.mem.Put(key, nil)
+			err := <-done
+			if !errors.Is(err, lockfile.ErrLost) || errors.Is(err, context.Canceled) || strings.Contains(err.Error(), "upload") != (format != "") {
+				b.Error(err)
+			}
+		})
+	}
+}
+
+func TestJobThatWasAskedToStopCompletesNoKey(t *testing.T) {
+	onBench(t, func(b *bench) {
+		interrupted := func(o lockfile.RunOptions) error {
+			ctx, cancel := context.WithCancel(b.Context())
+			defer cancel()
+			return b.lock().Run(ctx, o, func(context.Context, *lockfile.Lease) error { cancel(); return nil })
+		}
+		once := lockfile.RunOptions{Once: "v3"}
+		if err := interrupted(once); !errors.Is(err, context.Canceled) {
+			b.Error(err)
+		}
+		b.must(b.run(once, succeed))
+		b.must(interrupted(plain))
+	})
+}

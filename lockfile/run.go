@@ -2,6 +2,7 @@ package lockfile
 
 import (
 	"context"
+	"slices"
 
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
 )
@@ -11,7 +12,8 @@ import (
 // [Lease.Release] with job's result, which say what each error means.
 //
 // A panic or [runtime.Goexit] in job releases the lock, is recorded as a failure,
-// and goes on.
+// and goes on. A job that returns nil after ctx has ended may only have given up, so it
+// completes no period or key, and Run then returns an error that wraps ctx's.
 func (l *Lock) Run(ctx context.Context, o RunOptions, job func(context.Context, *Lease) error) error {
 	return RunAll(ctx, []Request{{l, o}}, job)
 }
@@ -24,11 +26,16 @@ func (l *Lock) Hold(ctx context.Context, o RunOptions) (*Lease, error) {
 }
 
 // A Request is one of several locks that are taken together, with how to take it.
-// TTL, Wait, OnWait, Grace, Command, Labels and ID are the first request's, for all.
+//
+// TTL, Wait, Grace, Command, Labels and ID are the same for all the locks: any request
+// may give them, and two that disagree are [ErrInvalid]. A request with no OnWait uses
+// the first that is given.
 type Request struct {
 	Lock    *Lock
 	Options RunOptions
 }
+
+func (r Request) hasPeriodOrKey() bool { return r.Options.Schedule != nil || r.Options.Once != "" }
 
 // RunAll is [Lock.Run] for several locks, as [HoldAll] takes them.
 func RunAll(ctx context.Context, requests []Request, job func(context.Context, *Lease) error) error {
@@ -37,7 +44,11 @@ func RunAll(ctx context.Context, requests []Request, job func(context.Context, *
 		return err
 	}
 	defer func() { _ = lease.Release(abandonedError{}) }() // without effect if job returns
-	return lease.Release(job(lease.Context(), lease))
+	result := job(lease.Context(), lease)
+	if result == nil && ctx.Err() != nil && slices.ContainsFunc(requests, Request.hasPeriodOrKey) {
+		result = stoppedError{ctx.Err()}
+	}
+	return lease.Release(result)
 }
 
 // HoldAll is [Lock.Hold] for several locks in one bucket, under one ID. It takes them

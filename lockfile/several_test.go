@@ -3,6 +3,7 @@ package lockfile_test
 import (
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"testing"
 	"time"
@@ -107,5 +108,106 @@ func TestSequenceOfAJobThatNeverStartedOutdatesNobody(t *testing.T) {
 		_ = b.hold(build(9)).Release(lockfile.ErrNotStarted)
 		_ = want[*lockfile.SkippedError](b, b.run(build(0), fail))
 		b.must(b.run(build(2), succeed))
+	})
+}
+
+func TestClaimIsMadeOnlyOnceNoLockCanRefuse(t *testing.T) {
+	claim := regexp.MustCompile(`"state":"held".*"by":"[0-9a-f]{32}"`)
+	daily := lockfile.RunOptions{Schedule: everyOf(24 * time.Hour)}
+	for name, c := range map[string]struct{ others, last lockfile.RunOptions }{
+		"sequence":        {plain, build(5)},
+		"three sequences": {build(5), build(5)},
+		"period":          {plain, daily},
+		"three periods":   {daily, daily},
+	} {
+		for _, paused := range []string{"a", key} {
+			t.Run(name+"/"+paused, func(t *testing.T) {
+				onBench(t, func(b *bench) {
+					pauseEnds := 11 * time.Second
+					b.store = intercepted{b.mem, func(ctx context.Context, r storeCall) error {
+						err := r.send(ctx)
+						if err == nil && claim.MatchString(r.body) && b.elapsed() < pauseEnds {
+							b.Errorf("%s shows a claim for a job that cannot start: %s", r.key, r.body)
+						}
+						return err
+					}}
+					// The caller has "a" and the bench's lock, and waits for "z", when one is paused.
+					blocker, err := b.lockNamed("z").Hold(b.Context(), kept)
+					b.must(err)
+					requests := []lockfile.Request{
+						{Lock: b.lockNamed("a"), Options: c.others}, {Lock: b.lock(), Options: c.others}, {Lock: b.lockNamed("z"), Options: patient(c.last)},
+					}
+					done := make(chan error, 1)
+					b.running.Go(func() { done <- lockfile.RunAll(b.Context(), requests, succeed) })
+					time.Sleep(time.Second)
+					_, err = b.lockNamed(paused).Pause(b.Context(), 10*time.Second, "")
+					b.must(err)
+
+					b.must(blocker.Release(nil))
+					err = <-done
+					if c.last.Schedule == nil {
+						b.must(err)
+						return
+					}
+					_ = want[*lockfile.SkippedError](b, err)
+					time.Sleep(pauseEnds)
+					b.must(b.lockNamed("z").Run(b.Context(), c.last, succeed))
+				})
+			})
+		}
+	}
+}
+
+func TestWithdrawnAcquisitionOutdatesNobodyAndIsNoRun(t *testing.T) {
+	onBench(t, func(b *bench) {
+		b.must(b.run(build(8), succeed))
+		held, err := b.lock().Acquire(b.Context(), build(10).Options)
+		b.must(err)
+		b.must(b.lock().Withdraw(b.Context(), held.Holder.ID))
+		if s := b.status(); s.State != lockfile.Free || len(s.History()) != 1 {
+			b.Error(s, s.History())
+		}
+		_ = want[*lockfile.SkippedError](b, b.run(build(7), fail))
+		b.must(b.run(build(9), succeed))
+	})
+}
+
+func TestRollbackRepeatsNoKeyOrPeriod(t *testing.T) {
+	for _, o := range []lockfile.RunOptions{{Once: "v1"}, {Schedule: everyMinute}} {
+		onBench(t, func(b *bench) {
+			b.must(b.run(build(9), succeed))
+			o.Sequence, o.Rollback = new(uint64(1)), true
+			b.must(b.run(o, succeed))
+			if skip := want[*lockfile.SkippedError](b, b.run(o, fail)); skip.Outdated {
+				b.Error(skip)
+			}
+		})
+	}
+}
+
+func TestOptionsOfALaterRequestAreUsedOrRefused(t *testing.T) {
+	onBench(t, func(b *bench) {
+		b.start(plain, lasting(time.Minute, nil))
+		waits := 0
+		later := lockfile.Options{Wait: time.Hour, TTL: time.Hour, Command: "deploy", OnWait: func(lockfile.Status) { waits++ }}
+		held, err := lockfile.AcquireAll(b.Context(), lockfile.Request{Lock: b.lock()}, lockfile.Request{Lock: b.lockNamed("z"), Options: lockfile.RunOptions{Options: later}})
+		b.must(err)
+		if waits == 0 || held[0].ExpiresIn != time.Hour || held[0].Holder.Command != "deploy" {
+			b.Error(waits, held[0])
+		}
+
+		b.forgetRequests()
+		for _, pair := range [][2]lockfile.Options{
+			{{Wait: time.Second}, {Wait: time.Hour}},
+			{{TTL: time.Minute}, {TTL: time.Hour}},
+			{{Labels: map[string]string{"a": "1"}}, {Labels: map[string]string{"b": "2"}}},
+		} {
+			_, err := lockfile.HoldAll(b.Context(),
+				lockfile.Request{Lock: b.lock(), Options: lockfile.RunOptions{Options: pair[0]}}, lockfile.Request{Lock: b.lockNamed("z"), Options: lockfile.RunOptions{Options: pair[1]}})
+			if !errors.Is(err, lockfile.ErrInvalid) {
+				b.Error(pair, err)
+			}
+		}
+		b.wantRequests("")
 	})
 }

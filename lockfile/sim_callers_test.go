@@ -110,8 +110,10 @@ func (w *world) pickRun(r *rand.Rand) order {
 	o := w.pickOrder(r)
 	for i := range o {
 		o[i].MinHold = pick(r, 0, 0, 0, 0, 0, 0, 0, w.ttl)
-		o[i].Again, o[i].Rollback = o[i].Rollback, false
-		if w.period > 0 && o[i].exclusive() && o[i].Sequence == nil && r.IntN(5) > 0 {
+		if o[i].Rollback && r.IntN(2) == 0 {
+			o[i].Again, o[i].Rollback = true, false
+		}
+		if w.period > 0 && o[i].exclusive() && (o[i].Sequence == nil || o[i].Rollback || r.IntN(4) == 0) && r.IntN(5) > 0 {
 			w.pickTask(r, &o[i].RunOptions)
 		}
 	}

@@ -43,15 +43,17 @@ type wish struct {
 	// once the caller has given it back with its job not started.
 	claimed     bool
 	withdrawnAt time.Time
-	skipped     bool
+	// outdated says that the caller skipped for its sequence, and not for its task.
+	skipped, outdated bool
 	// renewedAt is when the store last applied a lease that the caller wrote.
 	renewedAt time.Time
 }
 
-func (x *wish) again() bool { return x.Again || x.Rollback }
+// mayBeOutdated reports whether a higher sequence is a reason for the caller to skip.
+func (x *wish) mayBeOutdated() bool { return x.Sequence != nil && !x.Again && !x.Rollback }
 
 func (x *wish) String() string {
-	return fmt.Sprintf("host %d's %s %+v (again: %v, retry: %v)", x.host, order{x.item}, x.task, x.again(), x.RetryFailed)
+	return fmt.Sprintf("host %d's %s %+v (again: %v, rollback: %v, retry: %v)", x.host, order{x.item}, x.task, x.Again, x.Rollback, x.RetryFailed)
 }
 
 // A pause is a call of Pause or, with no length, of Resume.
@@ -186,8 +188,8 @@ func (w *world) judgeStart(x *wish) {
 	switch {
 	case x.began.After(l.pause.written) && time.Since(l.pause.asked) < l.pause.length-clockError:
 		w.violate("%s starts during a pause", x)
-	case x.again():
-	case x.Sequence != nil && *x.Sequence < l.highest:
+	case x.Again:
+	case x.mayBeOutdated() && *x.Sequence < l.highest:
 		w.violate("%s starts after #%d", x, l.highest)
 	case x.tracked() && l.done[x.task]:
 		w.violate("%s starts after its success", x)
@@ -205,8 +207,8 @@ func (x *wish) excuses(other *wish) bool {
 	switch {
 	case x == other:
 		return false
-	case other.Sequence != nil:
-		return x.Sequence != nil && *x.Sequence > *other.Sequence
+	case other.outdated:
+		return other.mayBeOutdated() && x.Sequence != nil && *x.Sequence > *other.Sequence
 	case other.Once != "" || other.RetryFailed:
 		return x.task.covers(other.task) && x.succeeded
 	default:
@@ -221,11 +223,11 @@ func (w *world) judgeSkip(x *wish, skip *lockfile.SkippedError) {
 	if periodic && skip.Status.Paused != nil && x.began.Before(l.mayBePausedUntil) {
 		return
 	}
-	x.skipped = true
+	x.skipped, x.outdated = true, skip.Outdated
 	excused := l.has(func(other *wish) bool {
 		return other.excuses(x) && other.claimed && (other.withdrawnAt.IsZero() || other.withdrawnAt.After(x.began))
 	})
-	if x.again() || x.offered || !excused || skip.Outdated != (x.Sequence != nil) {
+	if x.Again || x.offered || !excused {
 		w.violate("%s is skipped for no reason: %s", x, skip.Reason)
 	}
 }
