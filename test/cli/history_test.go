@@ -43,7 +43,7 @@ func TestLargeLabelsFitBesideAFullHistory(t *testing.T) {
 	store := bucket.Store(t)
 	output := func(args ...string) []byte {
 		t.Helper()
-		command := exec.Command(testenv.PlainBinary(t), args...)
+		command := exec.Command(testenv.Binary(t), args...)
 		var stderr strings.Builder
 		command.Env, command.Stderr = append(bucket.Env(), "CLOUDLOCK_LOCK=job"), &stderr
 		out, err := command.Output()

@@ -22,7 +22,7 @@ import (
 
 func TestMain(m *testing.M) {
 	// Many scripts wait for a lease, so cores are not what limits them.
-	if err := flag.Set("test.parallel", "8"); err != nil {
+	if err := flag.Set("test.parallel", "12"); err != nil {
 		panic(err)
 	}
 	os.Exit(testenv.Main(m))
@@ -93,13 +93,13 @@ func eachScript(t *testing.T, dir string, run func(t *testing.T, script string))
 
 // installPrograms returns a directory with the commands that a script may use.
 func installPrograms(t *testing.T, script string) string {
-	programs := map[string]string{"cloudlock": testenv.PlainBinary(t)}
+	programs := map[string]string{"cloudlock": testenv.Binary(t)}
 	switch filepath.Base(filepath.Dir(script)) {
 	case "released":
 		programs["released"] = testenv.Released(t)
 	case "sharing":
 		// Slots, waiting and several locks are where one process does most at once.
-		programs["cloudlock"] = testenv.Binary(t)
+		programs["cloudlock"] = testenv.RaceBinary(t)
 	}
 	bin := t.TempDir()
 	for name, path := range programs {

@@ -60,7 +60,7 @@ func TestProgramInAnotherModule(t *testing.T) {
 		}
 	}
 	run(t, dir, nil, "go", "mod", "edit", "-module=example.com/user", "-require="+module+"@v0.0.0", "-replace="+module+"="+root)
-	run(t, dir, nil, "go", "build", "-o", "user.exe", ".")
+	run(t, dir, nil, "go", "build", "-ldflags=-s -w", "-o", "user.exe", ".")
 
 	if out := run(t, dir, bucket.Env(), filepath.Join(dir, "user.exe")); out != "held\n" {
 		t.Errorf("it printed %q", out)

@@ -40,7 +40,7 @@ func (s *scene) tempFile() *os.File {
 
 // wrapper prepares "cloudlock run".
 func (s *scene) wrapper(args ...string) *command {
-	return s.command(testenv.Binary(s.t), append([]string{"run"}, args...)...)
+	return s.command(testenv.RaceBinary(s.t), append([]string{"run"}, args...)...)
 }
 
 // run starts "cloudlock run".

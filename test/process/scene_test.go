@@ -63,7 +63,7 @@ func newScene(t *testing.T) *scene {
 func sceneWith(t testing.TB, bucket *testenv.Bucket) *scene {
 	s := &scene{t: t, dir: t.TempDir(), bucket: bucket}
 	s.env = slices.Concat(bucket.Env(), s.ownEnv())
-	if err := os.Symlink(testenv.Binary(t), s.path("cloudlock")); err != nil {
+	if err := os.Symlink(testenv.RaceBinary(t), s.path("cloudlock")); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(s.sweep)

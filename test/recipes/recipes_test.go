@@ -3,6 +3,7 @@
 package recipes
 
 import (
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -47,6 +48,8 @@ func TestMain(m *testing.M) {
 	if signal.Ignored(syscall.SIGINT) {
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGINT)
 	}
+	// The tests mostly wait for other processes, so the number of cores is no guide.
+	_ = flag.Set("test.parallel", "6")
 	os.Exit(testenv.Main(m))
 }
 

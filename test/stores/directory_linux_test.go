@@ -38,7 +38,7 @@ func newSharedDir(t *testing.T, owner int, mode fs.FileMode) sharedDir {
 	d.must(os.Chown(d.dir, owner, team))
 	d.must(os.Chmod(d.dir, mode))
 	// The program goes where every user can run it.
-	d.must(exec.CommandContext(t.Context(), "install", testenv.PlainBinary(t), filepath.Join(home, "cloudlock")).Run())
+	d.must(exec.CommandContext(t.Context(), "install", testenv.Binary(t), filepath.Join(home, "cloudlock")).Run())
 	return d
 }
 

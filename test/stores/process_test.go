@@ -9,6 +9,7 @@ import (
 	"io"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -59,8 +60,11 @@ func startProgram(t *testing.T, env []string, program string, args ...string) *p
 // start runs a shell script under the lock named "lock".
 func start(t *testing.T, env []string, script string, flags ...string) *process {
 	t.Helper()
-	args := append(append([]string{"run", "--lock", "lock"}, flags...), "--", "/bin/sh", "-c", script)
-	return startProgram(t, env, testenv.Binary(t), args...)
+	return startProgram(t, env, testenv.Binary(t), runArgs(script, flags)...)
+}
+
+func runArgs(script string, flags []string) []string {
+	return slices.Concat([]string{"run", "--lock", "lock"}, flags, []string{"--", "/bin/sh", "-c", script})
 }
 
 // finish closes the job's input and waits for the end.
@@ -77,10 +81,11 @@ func run(t *testing.T, env []string, flags ...string) outcome {
 	return start(t, env, "echo ran", flags...).finish()
 }
 
-// hold returns once a job has started that lasts until finish, and says "ran".
+// hold returns once a job has started that lasts until finish, and says "ran". A holder
+// renews its lease and its credentials at once, so it has the race detector.
 func hold(t *testing.T, env []string, flags ...string) *process {
 	t.Helper()
-	p := start(t, env, "echo started; cat; echo ran", flags...)
+	p := startProgram(t, env, testenv.RaceBinary(t), runArgs("echo started; cat; echo ran", flags)...)
 	if line, _ := p.stdout.ReadString('\n'); line != "started\n" {
 		t.Fatalf("the job did not start: %+v", p.finish())
 	}

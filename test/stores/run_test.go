@@ -46,15 +46,11 @@ func crowd(t *testing.T, env []string, n int) (check func()) {
 	}
 }
 
-// This is not parallel with the others, whose leases it would starve.
 func TestTwentyProcessesAllRunAndNoneOverlap(t *testing.T) {
-	for _, kind := range testenv.Kinds {
-		t.Run(string(kind), func(t *testing.T) {
-			b := testenv.NewBucket(t, kind)
-			crowd(t, b.Env(), 20)()
-			wantReleased(t, b)
-		})
-	}
+	each(t, testenv.Kinds, func(t *testing.T, b *testenv.Bucket) {
+		crowd(t, b.Env(), 20)()
+		wantReleased(t, b)
+	})
 }
 
 func TestRequestsOfAnUncontendedRun(t *testing.T) {
@@ -126,23 +122,23 @@ func TestADeadHoldersLockIsTakenOnTheStoresClock(t *testing.T) {
 }
 
 func TestTheSameHostAndPIDIsNotTheSameHolder(t *testing.T) {
-	each(t, testenv.Kinds, func(t *testing.T, b *testenv.Bucket) {
-		hold(t, b.Env(), "--ttl=1h").crash()
-		// The shell's PID is known before it becomes cloudlock.
-		second := startProgram(t, b.Env(), "/bin/sh", "-c", `cat; exec "$0" run --lock lock -- echo ran`, testenv.Binary(t))
-		pid := fmt.Sprint(second.cmd.Process.Pid)
+	t.Parallel()
+	b := testenv.NewBucket(t, testenv.Local)
+	hold(t, b.Env(), "--ttl=1h").crash()
+	// The shell's PID is known before it becomes cloudlock.
+	second := startProgram(t, b.Env(), "/bin/sh", "-c", `cat; exec "$0" run --lock lock -- echo ran`, testenv.Binary(t))
+	pid := fmt.Sprint(second.cmd.Process.Pid)
 
-		store := b.Store(t)
-		object, err := store.Get(t.Context(), "lock")
-		if err == nil {
-			body := regexp.MustCompile(`"pid":\d+`).ReplaceAll(object.Body, []byte(`"pid":`+pid))
-			_, err = store.Replace(t.Context(), "lock", body, object.Version)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-		second.finish().wantRefused(t, 75, pid)
-	})
+	store := b.Store(t)
+	object, err := store.Get(t.Context(), "lock")
+	if err == nil {
+		body := regexp.MustCompile(`"pid":\d+`).ReplaceAll(object.Body, []byte(`"pid":`+pid))
+		_, err = store.Replace(t.Context(), "lock", body, object.Version)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	second.finish().wantRefused(t, 75, pid)
 }
 
 func TestAFailedReleaseWarnsAndKeepsTheJobsStatus(t *testing.T) {

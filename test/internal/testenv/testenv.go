@@ -95,19 +95,20 @@ func skip(t testing.TB, reason error) {
 	t.Skip(reason)
 }
 
-// Binary returns the path of the cloudlock program: $CLOUDLOCK_TEST_RACE_BINARY, which
-// has the race detector, or else [PlainBinary].
-func Binary(t testing.TB) string {
+// RaceBinary returns $CLOUDLOCK_TEST_RACE_BINARY, which has the race detector, or else
+// [Binary]. It takes several times as long to start, so it is for tests in which
+// one process does several things at once.
+func RaceBinary(t testing.TB) string {
 	t.Helper()
 	if path := os.Getenv("CLOUDLOCK_TEST_RACE_BINARY"); path != "" {
 		return path
 	}
-	return PlainBinary(t)
+	return Binary(t)
 }
 
-// PlainBinary returns $CLOUDLOCK_TEST_BINARY, or a program that is built once for this
-// process. It starts several times as fast as one with the race detector.
-func PlainBinary(t testing.TB) string {
+// Binary returns the path of the cloudlock program: $CLOUDLOCK_TEST_BINARY, or one
+// that is built once for this process.
+func Binary(t testing.TB) string {
 	t.Helper()
 	requireMain(t)
 	path, err := buildBinary()
