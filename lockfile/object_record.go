@@ -35,15 +35,20 @@ type file struct {
 	// A lock's objects share it.
 	hasBeenRead                       *atomic.Bool
 	bucketFound, proved, warnedOfSize bool
+	// mainWrittenAt is the main object's time when that was last seen. They share it too.
+	mainWrittenAt *atomic.Pointer[time.Time]
 }
 
 func (b *bucket) file(key string) *file {
-	return &file{Object: object.New(b, b.clock, key), bucket: b, key: key, lock: key, writer: randomID(6), hasBeenRead: new(atomic.Bool)}
+	return &file{
+		Object: object.New(b, b.clock, key), bucket: b, key: key, lock: key, writer: randomID(6),
+		hasBeenRead: new(atomic.Bool), mainWrittenAt: new(atomic.Pointer[time.Time]),
+	}
 }
 
 func (f *file) slotFile(name string) *file {
 	s := f.bucket.file(f.key + slotInfix + name)
-	s.lock, s.slot, s.hasBeenRead = f.key, name, f.hasBeenRead
+	s.lock, s.slot, s.hasBeenRead, s.mainWrittenAt = f.key, name, f.hasBeenRead, f.mainWrittenAt
 	return s
 }
 
@@ -108,6 +113,9 @@ func (f *file) update(ctx context.Context, p object.Policy, decide func(record.V
 		return f.change(ctx, e)
 	})
 	f.warnOfSize()
+	if err == nil {
+		f.keepMainYoung(ctx, p.Timeout)
+	}
 	notDeleted, ok := errors.AsType[*object.NotDeletedError](err)
 	if !ok || e.action == erase {
 		return err

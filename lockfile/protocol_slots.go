@@ -91,7 +91,7 @@ func (h *holding) passMain(ctx context.Context, p object.Policy, name string) er
 		if err := h.admit(h.main); err != nil {
 			return edit{}, err
 		}
-		if v.Record.State == record.Free && v.Record.Slots.Has(name) {
+		if v.Record.State == record.Free && v.Record.Slots.Has(name) && !growsOld(v.Date.Sub(v.Modified), record.Span(h.ttl)) {
 			return edit{}, nil
 		}
 		next := v.Vacated()

@@ -80,10 +80,13 @@ func (l *Lease) lastSent() clock.Instant {
 	return l.sentAt
 }
 
+// longestInterval keeps a long lease's object safe from a rule that deletes old objects.
+const longestInterval = 6 * time.Hour
+
 // renew renews the lease each time that about a third of it has passed.
 func (l *Lease) renew(ctx context.Context) {
 	c := l.config.Clock
-	for c.SleepUntil(ctx, l.lastSent()+c.Jitter(l.config.TTL/3, 0.1)) == nil {
+	for c.SleepUntil(ctx, l.lastSent()+c.Jitter(min(l.config.TTL/3, longestInterval), 0.1)) == nil {
 		sentAt, err := l.config.Renew(ctx, l.lostAt())
 		if err != nil {
 			if ctx.Err() == nil {

@@ -1,0 +1,71 @@
+package lockfile_test
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+const day = 24 * time.Hour
+
+// sleepUnderAgeRule lets time pass in a bucket that deletes what is a day old.
+func (b *bench) sleepUnderAgeRule(d time.Duration) {
+	for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(10 * time.Minute) {
+		for entry, err := range b.mem.List(b.Context(), "") {
+			b.must(err)
+			if o, err := b.mem.Get(b.Context(), entry.Key); err == nil && o.Date.Sub(o.Modified) >= day {
+				b.mem.Put(entry.Key, nil)
+			}
+		}
+	}
+}
+
+func TestAgeRuleNeverHidesAReaderFromAWriter(t *testing.T) {
+	reading := func(ttl time.Duration) lockfile.Options { return lockfile.Options{Shared: true, TTL: ttl} }
+	hold := func(b *bench, ttl time.Duration) {
+		lock, err := lockfile.New(b.store, key, lockfile.WithSimulatedHost(b.elapsed, time.Now, func() float64 { return 0 }))
+		b.must(err)
+		lease, err := lock.Hold(b.Context(), lockfile.RunOptions{Options: reading(ttl)})
+		b.must(err)
+		b.Cleanup(func() { b.must(lease.Release(nil)) })
+	}
+	acquire := func(b *bench, ttl time.Duration) string {
+		s, err := b.lock().Acquire(b.Context(), reading(ttl))
+		b.must(err)
+		return s.Holder.ID
+	}
+	for name, read := range map[string]func(*bench){
+		"short runs": func(b *bench) {
+			for range 4 {
+				b.must(b.run(shared, succeed))
+				b.sleepUnderAgeRule(3 * time.Hour)
+			}
+			acquire(b, 3*time.Hour)
+			b.sleepUnderAgeRule(2 * time.Hour)
+		},
+		"a long run":    func(b *bench) { hold(b, time.Hour); b.sleepUnderAgeRule(3 * day) },
+		"a long lease":  func(b *bench) { hold(b, 7*day); b.sleepUnderAgeRule(3 * day) },
+		"a fixed lease": func(b *bench) { acquire(b, 23*time.Hour); b.sleepUnderAgeRule(22 * time.Hour) },
+		"extensions": func(b *bench) {
+			id := acquire(b, 5*time.Hour)
+			for range 18 {
+				b.sleepUnderAgeRule(4 * time.Hour)
+				_, err := b.lock().Extend(b.Context(), id, 0)
+				b.must(err)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBench(t, func(b *bench) {
+				b.must(b.run(shared, succeed))
+				b.sleepUnderAgeRule(11 * time.Hour)
+				read(b)
+				if err := b.run(plain, succeed); !errors.Is(err, lockfile.ErrBusy) {
+					b.Errorf("beside a reader, a writer got %v", err)
+				}
+			})
+		})
+	}
+}
