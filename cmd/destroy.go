@@ -8,12 +8,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/state"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/words"
+	"github.com/cloudlock-cli/cloudlock/internal/cause"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
 type destroyOptions struct{ force, all bool }
 
-func newDestroyCommand(a *app) *cobra.Command {
+func newDestroyCommand(a *cli) *cobra.Command {
 	var o destroyOptions
 	c := &cobra.Command{
 		Use:   "destroy",
@@ -28,8 +33,8 @@ A held lock or a foreign object is refused without --force.`,
 			if !o.all {
 				return a.withLock(c, func(ctx context.Context, lock *lockfile.Lock) error { return o.destroy(ctx, a, lock) })
 			}
-			if c.Flags().Changed("lock") {
-				return usage("--all contradicts --lock", "choose the locks with --vendor, --bucket and --namespace")
+			if a.line.Has(flags.Lock) {
+				return config.Usage("--all contradicts --lock", "choose the locks with --vendor, --bucket and --namespace")
 			}
 			return a.withStore(c, config.Scope{Many: true}, func(ctx context.Context, store lockfile.Store) error {
 				return o.destroyAll(ctx, a, store)
@@ -41,45 +46,45 @@ A held lock or a foreign object is refused without --force.`,
 	return c
 }
 
-func (o *destroyOptions) destroy(ctx context.Context, a *app, lock *lockfile.Lock) error {
+func (o *destroyOptions) destroy(ctx context.Context, a *cli, lock *lockfile.Lock) error {
 	found, err := lock.Destroy(ctx, lockfile.DestroyOptions{Held: o.force, Foreign: o.force && !o.all})
 	switch {
-	case is[*lockfile.BusyError](err):
-		a.log.Error(err.Error(), "hint", "`cloudlock unlock --force` stops its holder safely; `destroy --force` does not wait for that",
-			"exit_code", config.DefaultBusyExitCode)
-		return exitStatus(config.DefaultBusyExitCode)
+	case cause.Is[*lockfile.BusyError](err):
+		a.Log.Error(err.Error(), "hint", "`cloudlock unlock --force` stops its holder safely; `destroy --force` does not wait for that",
+			"exit_code", exit.Busy)
+		return exit.Status(exit.Busy)
 	case err != nil:
 		return err
 	case found.State == "":
-		a.log.Info("there is no object at " + lock.URL() + ", so nothing to destroy")
-	case hasLease(found) && o.force:
-		a.log.Warn(fmt.Sprintf("destroyed %s, which resets the fence; a job that is still running under it may overlap the next one; it was %s", lock.URL(), formerState(found)))
+		a.Log.Info("there is no object at " + lock.URL() + ", so nothing to destroy")
+	case state.HasLease(found) && o.force:
+		a.Log.Warn(fmt.Sprintf("destroyed %s, which resets the fence; a job that is still running under it may overlap the next one; it was %s", lock.URL(), words.FormerState(found)))
 	default:
-		a.log.Info(fmt.Sprintf("destroyed %s, which resets the fence and forgets any history", lock.URL()))
+		a.Log.Info(fmt.Sprintf("destroyed %s, which resets the fence and forgets any history", lock.URL()))
 	}
 	return nil
 }
 
 // destroyAll goes on past a lock that is held, and reports that at the end.
-func (o *destroyOptions) destroyAll(ctx context.Context, a *app, store lockfile.Store) error {
+func (o *destroyOptions) destroyAll(ctx context.Context, a *cli, store lockfile.Store) error {
 	if a.cfg.BucketFromURL && a.cfg.Namespace == "" {
-		return usage("the bucket is known only from one lock's URL, and --all would take every lock in it",
+		return config.Usage("the bucket is known only from one lock's URL, and --all would take every lock in it",
 			"set --namespace, or pass --vendor and --bucket if you mean that")
 	}
-	locks, err := lockfile.List(ctx, store, "", a.lockOptions()...)
-	if err != nil {
-		return err
+	found := a.List(ctx, store, a.cfg.Target)
+	if found.Err != nil {
+		return found.Err
 	}
 	var refused error
-	for _, status := range locks {
-		lock, err := lockfile.New(store, status.Key(), lockfile.WithLogger(a.log))
+	for _, status := range found.Locks {
+		lock, err := lockfile.New(store, status.Key(), lockfile.WithLogger(a.Log))
 		if err == nil && status.State != lockfile.Foreign {
 			err = o.destroy(ctx, a, lock)
 		}
 		switch {
-		case status.State == lockfile.Foreign || is[*lockfile.ForeignError](err):
-			a.log.Info(fmt.Sprintf("left %s alone: %s", status.Lock, status.Detail))
-		case is[exitStatus](err):
+		case status.State == lockfile.Foreign || cause.Is[*lockfile.ForeignError](err):
+			a.Log.Info(fmt.Sprintf("left %s alone: %s", status.Lock, status.Detail))
+		case cause.Is[exit.Status](err):
 			refused = cmp.Or(refused, err)
 		case err != nil:
 			return err

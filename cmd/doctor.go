@@ -11,18 +11,13 @@ import (
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/doctor"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/render"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 	"github.com/cloudlock-cli/cloudlock/providers"
 )
 
-// doctorJSON is the output of doctor --json. Its fields are a promise to scripts.
-type doctorJSON struct {
-	OK       bool             `json:"ok"`
-	Settings []config.Setting `json:"settings"`
-	Checks   []doctor.Check   `json:"checks"`
-}
-
-func newDoctorCommand(a *app) *cobra.Command {
+func newDoctorCommand(a *cli) *cobra.Command {
 	var asJSON bool
 	c := &cobra.Command{
 		Use:   "doctor",
@@ -42,42 +37,26 @@ is 69 if the bucket cannot lock.`,
 	return c
 }
 
-func runDoctor(ctx context.Context, a *app, c *cobra.Command, store lockfile.Store, asJSON bool) error {
-	lock, err := lockfile.New(store, cmp.Or(a.cfg.Name, "doctor"), a.lockOptions()...)
+func runDoctor(ctx context.Context, a *cli, c *cobra.Command, store lockfile.Store, asJSON bool) error {
+	lock, err := a.Lock(store, config.Target{Namespace: a.cfg.Namespace, Name: cmp.Or(a.cfg.Name, "doctor")})
 	if err != nil {
 		return err
 	}
 	where := a.cfg.Location
 	emulator := where.Vendor == providers.GCP && (os.Getenv("STORAGE_EMULATOR_HOST") != "" || strings.HasPrefix(where.Endpoint, "http://"))
-	report := doctorJSON{Settings: a.cfg.Settings, Checks: doctor.Examine(ctx, store, lock.Key(), emulator)}
+	report := render.DoctorReport{Settings: a.cfg.Settings, Checks: doctor.Examine(ctx, store, lock.Key(), emulator)}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	report.OK = !slices.ContainsFunc(report.Checks, func(check doctor.Check) bool { return check.Result == doctor.Fail })
 	if asJSON {
-		err = printJSON(c, report)
+		err = render.JSON(c.OutOrStdout(), report)
 	} else {
-		err = printDoctor(c, report)
+		err = render.Doctor(c.OutOrStdout(), report)
 	}
 	if !report.OK {
-		a.log.Error(store.Traits().URL+" cannot lock", "exit_code", exitStore)
-		return exitStatus(exitStore)
+		a.Log.Error(store.Traits().URL+" cannot lock", "exit_code", exit.Store)
+		return exit.Status(exit.Store)
 	}
 	return err
-}
-
-func printDoctor(c *cobra.Command, report doctorJSON) error {
-	t := table{{"SETTING", "VALUE", "FROM"}}
-	for _, s := range report.Settings {
-		t.add(s.Name, s.Value, s.Source)
-	}
-	t.add()
-	t.add("CHECK", "RESULT", "DETAIL")
-	for _, check := range report.Checks {
-		t.add(check.Name, string(check.Result), check.Detail)
-		if check.Fix != "" {
-			t.add("", "fix", check.Fix)
-		}
-	}
-	return t.print(c)
 }

@@ -6,15 +6,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/render"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
 type extendOptions struct {
-	id   idOptions
+	ttl  time.Duration
 	json bool
 }
 
-func newExtendCommand(a *app) *cobra.Command {
+func newExtendCommand(a *cli) *cobra.Command {
 	var o extendOptions
 	c := &cobra.Command{
 		Use:   "extend --id ID",
@@ -26,38 +28,41 @@ acquire took.`,
 		Example: `  cloudlock extend --lock deploy --id "$id" --ttl 30m`,
 		Args:    cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error {
-			return a.withGivenLocks(c, func(ctx context.Context, locks []*lockfile.Lock) error { return o.run(ctx, a, c, locks) })
+			cfg, targets, err := flags.Targets(a.App, a.line)
+			if err != nil {
+				return err
+			}
+			if a.line.Has(flags.TTL) { // the lasting setting is for taking a lock
+				o.ttl = cfg.TTL
+			}
+			return a.withLocks(c, targets, func(ctx context.Context, locks []*lockfile.Lock) error { return o.run(ctx, a, c, locks) })
 		},
 	}
-	o.id.addFlags(c, "the holder's `ID` (default $CLOUDLOCK_ID)")
-	c.Flags().String("ttl", "", "last this `DURATION` from now, or forever (default: the lease's own length)")
+	a.parser.Add(c.Flags(), flags.ID, flags.IDFile)
+	a.parser.Add(c.Flags(), flags.TTL.Described("", "last this `DURATION` from now, or forever (default: the lease's own length)").In(""))
 	c.Flags().BoolVar(&o.json, "json", false, "print the lock's status as JSON, or an array for several locks")
 	return c
 }
 
-func (o *extendOptions) run(ctx context.Context, a *app, c *cobra.Command, locks []*lockfile.Lock) error {
-	id, err := o.id.require(c)
+func (o *extendOptions) run(ctx context.Context, a *cli, c *cobra.Command, locks []*lockfile.Lock) error {
+	id, err := a.line.RequiredID()
 	if err != nil {
 		return err
 	}
-	var ttl time.Duration
-	if c.Flags().Changed("ttl") { // the lasting setting is for taking a lock
-		ttl = a.cfg.TTL
-	}
 	statuses := make([]lockfile.Status, len(locks))
-	err = a.onEach(locks, func(i int, lock *lockfile.Lock) (err error) {
-		statuses[i], err = lock.Extend(ctx, id, ttl)
+	err = a.OnEach(locks, func(i int, lock *lockfile.Lock) (err error) {
+		statuses[i], err = lock.Extend(ctx, id, o.ttl)
 		return err
 	})
 	if err != nil || !o.json {
 		return err
 	}
-	var out []statusJSON
+	var out []render.StatusJSON
 	for _, status := range statuses {
-		out = append(out, newStatusJSON(status))
+		out = append(out, render.NewStatusJSON(status))
 	}
 	if len(out) == 1 {
-		return printJSON(c, out[0])
+		return render.JSON(c.OutOrStdout(), out[0])
 	}
-	return printJSON(c, out)
+	return render.JSON(c.OutOrStdout(), out)
 }

@@ -1,7 +1,13 @@
 package cmd
 
 import (
+	"fmt"
+	"io"
+	"strings"
+
 	"github.com/spf13/cobra"
+
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
 )
 
 // newHelpCommand replaces cobra's own, which exits 0 on an unknown topic.
@@ -13,10 +19,41 @@ func newHelpCommand() *cobra.Command {
 		RunE: func(c *cobra.Command, args []string) error {
 			topic, _, err := c.Root().Find(args)
 			if err != nil {
-				return explainRefusal(c.Root(), err)
+				return flags.ExplainRefusal(c.Root(), err)
 			}
 			topic.InitDefaultHelpFlag()
 			return topic.Help()
 		},
+	}
+}
+
+// printUsage is the part of a command's help that follows its description. It
+// replaces cobra's, which has no headings for flags.
+func printUsage(c *cobra.Command) error {
+	var b strings.Builder
+	line := c.UseLine()
+	if !c.HasParent() {
+		line = c.Name() + " COMMAND [flags]"
+	}
+	fmt.Fprintf(&b, "Usage:\n  %s\n\nExamples:\n%s\n", line, c.Example)
+	if !c.HasParent() {
+		printCommands(&b, c)
+	}
+	b.WriteString(flags.Help(c))
+	if !c.HasParent() {
+		b.WriteString("\n`cloudlock help COMMAND` describes a command and its flags.\n")
+	}
+	_, err := io.WriteString(c.OutOrStderr(), b.String())
+	return err
+}
+
+func printCommands(b *strings.Builder, root *cobra.Command) {
+	for _, group := range root.Groups() {
+		fmt.Fprintf(b, "\n%s:\n", group.Title)
+		for _, c := range root.Commands() {
+			if c.GroupID == group.ID {
+				fmt.Fprintf(b, "  %-12s%s\n", c.Name(), c.Short)
+			}
+		}
 	}
 }

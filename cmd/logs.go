@@ -7,6 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/console"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/state"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/words"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
@@ -15,7 +18,7 @@ const exitNoOutput = 1
 
 type logsOptions struct{ failed, raw bool }
 
-func newLogsCommand(a *app) *cobra.Command {
+func newLogsCommand(a *cli) *cobra.Command {
 	var o logsOptions
 	c := &cobra.Command{
 		Use:   "logs",
@@ -36,7 +39,7 @@ The exit status is 1 if no such output is stored.`,
 	return c
 }
 
-func (o *logsOptions) run(ctx context.Context, a *app, c *cobra.Command, lock *lockfile.Lock) error {
+func (o *logsOptions) run(ctx context.Context, a *cli, c *cobra.Command, lock *lockfile.Lock) error {
 	status, err := lock.Status(ctx)
 	if err != nil {
 		return err
@@ -48,19 +51,19 @@ func (o *logsOptions) run(ctx context.Context, a *app, c *cobra.Command, lock *l
 	latest := o.latestRun(status)
 	if output == nil {
 		o.explainAbsence(a, status, latest)
-		return exitStatus(exitNoOutput)
+		return exit.Status(exitNoOutput)
 	}
 
 	// Older output must not pass for that of the run which somebody is looking into.
 	if latest != nil && latest.StartedAt.After(output.StartedAt) {
-		a.log.Warn("no output is stored for a later run, which " + describeRun(latest))
+		a.Log.Warn("no output is stored for a later run, which " + words.Run(latest))
 	}
 	if len(output.Text) == 0 {
-		a.log.Info("nothing was printed by the run that " + describeRun(&output.PastRun))
+		a.Log.Info("nothing was printed by the run that " + words.Run(&output.PastRun))
 	} else {
-		a.log.Info("the output of the run that " + describeRun(&output.PastRun))
+		a.Log.Info("the output of the run that " + words.Run(&output.PastRun))
 	}
-	a.stderr.Flush()
+	a.Stderr.Flush()
 	text := string(output.Text)
 	if !o.raw {
 		text = console.EscapeLines(text)
@@ -72,7 +75,7 @@ func (o *logsOptions) run(ctx context.Context, a *app, c *cobra.Command, lock *l
 // latestRun returns the newest run of the kind that was asked for, in any slot.
 func (o *logsOptions) latestRun(status lockfile.Status) *lockfile.PastRun {
 	var runs []lockfile.PastRun
-	for _, part := range parts(status) {
+	for _, part := range state.Parts(status) {
 		runs = append(runs, part.History()...)
 	}
 	var latest *lockfile.PastRun
@@ -85,16 +88,16 @@ func (o *logsOptions) latestRun(status lockfile.Status) *lockfile.PastRun {
 	return latest
 }
 
-func (o *logsOptions) explainAbsence(a *app, status lockfile.Status, latest *lockfile.PastRun) {
+func (o *logsOptions) explainAbsence(a *cli, status lockfile.Status, latest *lockfile.PastRun) {
 	problem, hint := status.Lock+" has no run on record", "check the lock's name; only `cloudlock run --capture` stores output"
 	switch {
 	case latest != nil:
-		problem = status.Lock + " has no output for its run that " + describeRun(latest)
+		problem = status.Lock + " has no output for its run that " + words.Run(latest)
 		hint = "only `cloudlock run --capture` stores output, and only if its host outlives the job"
 	case o.failed && status.LastSuccess != nil:
 		problem, hint = status.Lock+" has no failed run on record", "drop --failed to see the last run"
 	case status.State == lockfile.Held:
 		problem, hint = status.Lock+" has no output yet; it is "+status.String(), "`cloudlock run --capture` stores its output when the job ends"
 	}
-	a.log.Error(problem, "hint", hint, "exit_code", exitNoOutput)
+	a.Log.Error(problem, "hint", hint, "exit_code", exitNoOutput)
 }

@@ -7,7 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/state"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/words"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
@@ -16,7 +20,7 @@ type pauseOptions struct {
 	all            bool
 }
 
-func newPauseCommand(a *app) *cobra.Command {
+func newPauseCommand(a *cli) *cobra.Command {
 	var o pauseOptions
 	c := &cobra.Command{
 		Use:   "pause --for DURATION [--all [PREFIX]]",
@@ -26,11 +30,10 @@ that is running is left alone, and so is the history. Meanwhile a caller with
 --every or --schedule skips, unless it has --again. Any other is busy.
 
 --all pauses every lock that list shows. A lock that is neither kept nor held
-has no object, so it has to be paused by name. The first release of cloudlock
-does not know of pauses, and runs regardless.`,
+has no object, so it has to be paused by name.`,
 		Example: `  cloudlock pause --lock backup --for 2h --reason 'database upgrade'
   cloudlock pause --all gs://acme-locks/nightly/ --for 1d`,
-		Args: prefixOnlyWithAll(&o.all),
+		Args: flags.PrefixOnlyWithAll(&o.all),
 		RunE: func(c *cobra.Command, args []string) error { return o.run(a, c, cmp.Or(args...)) },
 	}
 	c.Flags().StringVar(&o.length, "for", "", "end the pause after this `DURATION`")
@@ -39,38 +42,38 @@ does not know of pauses, and runs regardless.`,
 	return c
 }
 
-func (o *pauseOptions) run(a *app, c *cobra.Command, prefix string) error {
+func (o *pauseOptions) run(a *cli, c *cobra.Command, prefix string) error {
 	length, err := config.ParseDuration(o.length)
 	if err != nil || length == 0 {
-		return usage("pause needs --for with a positive duration", "write one such as --for 90m or --for 2d; a pause always ends, so that none is forgotten")
+		return config.Usage("pause needs --for with a positive duration", "write one such as --for 90m or --for 2d; a pause always ends, so that none is forgotten")
 	}
 	pause := func(ctx context.Context, lock *lockfile.Lock) error {
 		if _, err := lock.Pause(ctx, length, o.reason); err != nil {
 			return err
 		}
-		a.log.Info(fmt.Sprintf("paused %s for %s", lock.URL(), briefLimit(length)))
+		a.Log.Info(fmt.Sprintf("paused %s for %s", lock.URL(), words.BriefLimit(length)))
 		o.warnOfSurprises(ctx, a, lock)
 		return nil
 	}
 	if !o.all {
 		return a.withLock(c, pause)
 	}
-	return a.withAll(c, prefix, func(ctx context.Context, found listing) error {
-		if len(found.locks) == 0 && found.err == nil {
-			return usage("no lock is at "+found.prefix+", so nothing was paused", "check the spelling; a lock that is neither kept nor held has to be paused by name")
+	return a.withAll(c, prefix, func(ctx context.Context, found app.Listing) error {
+		if len(found.Locks) == 0 && found.Err == nil {
+			return config.Usage("no lock is at "+found.Prefix+", so nothing was paused", "check the spelling; a lock that is neither kept nor held has to be paused by name")
 		}
-		return a.forEach(ctx, found, "paused", pause)
+		return a.ChangeAll(ctx, found, "paused", pause)
 	})
 }
 
 // warnOfSurprises speaks up if the pause does less than its user may think.
-func (o *pauseOptions) warnOfSurprises(ctx context.Context, a *app, lock *lockfile.Lock) {
+func (o *pauseOptions) warnOfSurprises(ctx context.Context, a *cli, lock *lockfile.Lock) {
 	switch status, err := lock.Status(ctx); {
 	case err != nil:
-		a.log.Warn("cannot tell whether a job is still running under "+lock.URL(), "error", err)
-	case len(occupied(status)) > 0:
-		a.log.Warn("a job is still running under "+lock.URL(), "hint", "a pause leaves it alone; `cloudlock unlock --force` stops it")
-	case !isKept(status) && !o.all:
-		a.log.Warn(lock.URL()+" has no holder and no run on record", "hint", "check that this is the name that its jobs use; `cloudlock list` shows the kept locks")
+		a.Log.Warn("cannot tell whether a job is still running under "+lock.URL(), "error", err)
+	case len(state.Occupied(status)) > 0:
+		a.Log.Warn("a job is still running under "+lock.URL(), "hint", "a pause leaves it alone; `cloudlock unlock --force` stops it")
+	case !state.IsKept(status) && !o.all:
+		a.Log.Warn(lock.URL()+" has no holder and no run on record", "hint", "check that this is the name that its jobs use; `cloudlock list` shows the kept locks")
 	}
 }

@@ -2,20 +2,20 @@ package cmd
 
 import (
 	"context"
-	"sync"
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/renewer"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
 type releaseOptions struct {
-	id     idOptions
 	strict bool
 }
 
-func newReleaseCommand(a *app) *cobra.Command {
+func newReleaseCommand(a *cli) *cobra.Command {
 	var o releaseOptions
 	c := &cobra.Command{
 		Use:   "release --id ID",
@@ -32,42 +32,43 @@ with no ID, on another holder's lock or on a store error it warns and exits 0.`,
 		Args:    cobra.NoArgs,
 		RunE:    func(c *cobra.Command, _ []string) error { return o.run(a, c) },
 	}
-	o.id.addFlags(c, "the holder's `ID` (default $CLOUDLOCK_ID)")
+	a.parser.Add(c.Flags(), flags.ID, flags.IDFile)
 	c.Flags().BoolVar(&o.strict, "strict", false, "exit 64 with no ID, 76 if ID is not the holder, and 69 on a store error")
 	return c
 }
 
-func (o *releaseOptions) run(a *app, c *cobra.Command) error {
-	id, idErr := o.id.require(c)
+func (o *releaseOptions) run(a *cli, c *cobra.Command) error {
+	_, targets, err := flags.Targets(a.App, a.line)
+	id, idErr := a.line.RequiredID()
 	if idErr != nil {
-		// The acquire step may have failed for a bad setting, so only the log's are needed.
-		_ = a.configure(c, config.Scope{})
+		// The acquire step may have failed for a bad setting, so that is no news.
 		return o.excuse(a, idErr)
 	}
 	// The renewers go first, and also after a bad setting, so that the leases run out
 	// whatever keeps us from the store.
-	stopRenewers := sync.OnceFunc(func() { a.stopRenewers(id) })
-	defer stopRenewers()
-	err := a.withGivenLocks(c, func(ctx context.Context, locks []*lockfile.Lock) error {
-		stopRenewers()
-		return a.onEach(locks, func(_ int, lock *lockfile.Lock) error { return o.excuseLostOrFailed(a, lock.Release(ctx, id)) })
+	renewer.Stop(a.App, targets, id)
+	if err != nil {
+		return err
+	}
+	err = a.withLocks(c, targets, func(ctx context.Context, locks []*lockfile.Lock) error {
+		return a.OnEach(locks, func(_ int, lock *lockfile.Lock) error { return o.excuseLostOrFailed(a, lock.Release(ctx, id)) })
 	})
 	return o.excuseLostOrFailed(a, err)
 }
 
 // excuseLostOrFailed is excuse for what is no mistake in the command line.
-func (o *releaseOptions) excuseLostOrFailed(a *app, err error) error {
-	if code, _ := classify(err); code == exitLost || code == exitStore {
+func (o *releaseOptions) excuseLostOrFailed(a *cli, err error) error {
+	if code := exit.Code(err); code == exit.Lost || code == exit.Store {
 		return o.excuse(a, err)
 	}
 	return err
 }
 
 // excuse turns err into a warning, unless --strict was given.
-func (o *releaseOptions) excuse(a *app, err error) error {
+func (o *releaseOptions) excuse(a *cli, err error) error {
 	if o.strict {
 		return err
 	}
-	a.log.Warn("release", "error", err)
+	a.Log.Warn("release", "error", err)
 	return nil
 }

@@ -8,10 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/words"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
-func newResumeCommand(a *app) *cobra.Command {
+func newResumeCommand(a *cli) *cobra.Command {
 	var all bool
 	c := &cobra.Command{
 		Use:   "resume [--all [PREFIX]]",
@@ -20,17 +23,17 @@ func newResumeCommand(a *app) *cobra.Command {
 meanwhile runs when it is next called. A lock that is not paused is left alone.`,
 		Example: `  cloudlock resume --lock gs://acme-locks/backup
   cloudlock resume --all gs://acme-locks/nightly/`,
-		Args: prefixOnlyWithAll(&all),
+		Args: flags.PrefixOnlyWithAll(&all),
 		RunE: func(c *cobra.Command, args []string) error {
 			if !all {
 				return a.withLock(c, a.resume)
 			}
-			return a.withAll(c, cmp.Or(args...), func(ctx context.Context, found listing) error {
-				found.locks = slices.DeleteFunc(found.locks, func(s lockfile.Status) bool { return s.Paused == nil })
-				if len(found.locks) == 0 && found.err == nil {
-					a.log.Warn("no lock at " + found.prefix + " was paused")
+			return a.withAll(c, cmp.Or(args...), func(ctx context.Context, found app.Listing) error {
+				found.Locks = slices.DeleteFunc(found.Locks, func(s lockfile.Status) bool { return s.Paused == nil })
+				if len(found.Locks) == 0 && found.Err == nil {
+					a.Log.Warn("no lock at " + found.Prefix + " was paused")
 				}
-				return a.forEach(ctx, found, "resumed", a.resume)
+				return a.ChangeAll(ctx, found, "resumed", a.resume)
 			})
 		},
 	}
@@ -38,15 +41,15 @@ meanwhile runs when it is next called. A lock that is not paused is left alone.`
 	return c
 }
 
-func (a *app) resume(ctx context.Context, lock *lockfile.Lock) error {
+func (a *cli) resume(ctx context.Context, lock *lockfile.Lock) error {
 	found, err := lock.Resume(ctx)
 	switch {
 	case err != nil:
 		return err
 	case found.Paused == nil:
-		a.log.Warn(lock.URL() + " was not paused")
+		a.Log.Warn(lock.URL() + " was not paused")
 	default:
-		a.log.Info(fmt.Sprintf("resumed %s; it was paused %s", lock.URL(), describePause(found)))
+		a.Log.Info(fmt.Sprintf("resumed %s; it was paused %s", lock.URL(), words.Pause(found)))
 	}
 	return nil
 }

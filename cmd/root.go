@@ -1,27 +1,40 @@
-// Package cmd is the cloudlock command line. It is not a library: the Go API is
-// in lockfile and providers.
+// Package cmd is the cloudlock command line, with a file for each command. It is not
+// a library: the Go API is in lockfile and providers.
 package cmd
 
 import (
 	"cmp"
+	"errors"
 	"os"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
-	"github.com/cloudlock-cli/cloudlock/cmd/internal/console"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
+	"github.com/cloudlock-cli/cloudlock/internal/supervise"
 )
 
-// Main runs the command line and returns its exit status.
+// Main runs the command line and returns its exit code.
 func Main(args []string) int {
-	a := &app{words: args, stderr: console.New(os.Stderr)}
-	a.setLog(config.Log{})
+	cobra.EnableCommandSorting = false // The help lists them in the order of their groups.
+	a := &cli{App: app.New(), parser: flags.NewParser(args)}
 	root := newRootCommand(a)
 	root.SetArgs(args)
-	return a.exit(root.ExecuteC())
+	c, err := root.ExecuteC()
+	if !exit.IsSilent(err) && a.line.Command == "" {
+		err = a.parser.Explain(c, err) // cobra has refused the command line
+	}
+	a.Report(err)
+	a.Stderr.Flush()
+	if signal, ok := errors.AsType[*supervise.SignalError](err); ok && signal.Signal == syscall.SIGINT {
+		supervise.DieOf(syscall.SIGINT) // or a shell loop around us would carry on
+	}
+	return exit.Code(err)
 }
 
-func newRootCommand(a *app) *cobra.Command {
+func newRootCommand(a *cli) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "cloudlock",
 		Short: "Run a job on one machine at a time, with a lock in a bucket",
@@ -41,48 +54,45 @@ The exit status is the job's, or: 64 bad usage, 69 store failure, 75 busy,
 		SilenceErrors:      true,
 		SilenceUsage:       true,
 		DisableAutoGenTag:  true,
-		DisableSuggestions: true, // explainCommandLine makes them
+		DisableSuggestions: true, // flags.Parser.Explain makes them
 		PersistentPreRunE:  func(c *cobra.Command, _ []string) error { return a.accept(c) },
 		RunE: func(c *cobra.Command, _ []string) error {
 			c.SetOut(os.Stderr)
-			return cmp.Or(c.Help(), error(exitStatus(exitUsage)))
+			return cmp.Or(c.Help(), error(exit.Status(exit.Usage)))
 		},
 	}
 	root.SetHelpCommand(newHelpCommand())
+	root.SetHelpCommandGroupID(setUp)
 	root.SetUsageFunc(printUsage)
-	root.AddCommand(
-		newRunCommand(a), newAcquireCommand(a), newExtendCommand(a), newReleaseCommand(a),
-		newStatusCommand(a), newListCommand(a), newLogsCommand(a), newUnlockCommand(a), newDestroyCommand(a), newDoctorCommand(a),
-		newHistoryCommand(a), newCheckCommand(a), newPauseCommand(a), newResumeCommand(a),
-		newVersionCommand(), newCompletionCommand(),
-	)
-
+	addGroup(root, "Run a job", newRunCommand(a))
+	addGroup(root, "Hold a lock across several commands", newAcquireCommand(a), newExtendCommand(a), newReleaseCommand(a))
+	addGroup(root, "See what is running and what ran", newStatusCommand(a), newListCommand(a), newHistoryCommand(a), newLogsCommand(a), newCheckCommand(a))
+	addGroup(root, "Stop or hold back jobs", newPauseCommand(a), newResumeCommand(a), newUnlockCommand(a), newDestroyCommand(a))
+	addGroup(root, setUp, newDoctorCommand(a), newCompletionCommand(), newVersionCommand())
 	root.AddCommand(buildTimeCommands()...)
 
 	root.Flags().BoolP("version", "V", false, "print the version")
-	flags := root.PersistentFlags()
-	flags.StringP("lock", "l", "", "the lock's `NAME`, or a URL: gs://BUCKET/NAME, azblob://, oss://, s3://, file:///DIR/NAME")
-	flags.String("vendor", "", "the store's `VENDOR`: GCP, AZURE, ALIBABA, AWS or LOCAL")
-	flags.String("bucket", "", "the `BUCKET` or container; for LOCAL, a directory")
-	flags.String("namespace", "", "put the lock at `NAMESPACE`/NAME")
-	flags.String("endpoint", "", "the Azure account's `URL`, or that of an OSS or S3-compatible service")
-	flags.String("region", "", "the `REGION` of an OSS or S3 bucket")
-	flags.String("config", "", "read this properties `FILE` instead of looking for cloud-lock.properties")
-	flags.BoolP("verbose", "v", false, "log every request")
-	flags.BoolP("quiet", "q", false, "log errors only")
-	flags.String("log-format", "text", "log to stderr in this `FORMAT`: text or json")
-	a.lockFlags.recordFrom(root)
+	a.parser.Add(root.PersistentFlags(), flags.Global...)
 	addCompletions(root)
 	return root
 }
 
-// accept is the last check of a command line that cobra has parsed.
-func (a *app) accept(c *cobra.Command) error {
-	a.parsed = true
-	if c.DisableFlagParsing {
-		return nil // a shell is asking how to complete a line that is not finished
+// setUp is the heading in the help under which the help command itself stands.
+const setUp = "Set up"
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, c := range commands {
+		c.GroupID = title
+		root.AddCommand(c)
 	}
-	if err := refuseSlips(c, a.words); err != nil {
+}
+
+// accept is the last check of a command line that cobra has parsed.
+func (a *cli) accept(c *cobra.Command) (err error) {
+	a.line, err = a.parser.Accept(c)
+	// A shell that asks how to complete a line has not finished it, so that may have slips.
+	if err != nil && !c.DisableFlagParsing {
 		return c.FlagErrorFunc()(c, err)
 	}
 	return nil

@@ -5,20 +5,23 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/state"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/words"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
 type unlockOptions struct {
-	id           idOptions
 	slot, reason string
 	force, now   bool
 }
 
-func newUnlockCommand(a *app) *cobra.Command {
+func newUnlockCommand(a *cli) *cobra.Command {
 	var o unlockOptions
 	c := &cobra.Command{
 		Use:   "unlock (--id ID | --slot NAME | --force)",
@@ -39,7 +42,7 @@ then waits for the holder's release, or for the end of the lease.`,
 			return a.withLock(c, func(ctx context.Context, lock *lockfile.Lock) error { return o.run(ctx, a, c, lock) })
 		},
 	}
-	o.id.addFlags(c, "act only if `ID` is the holder")
+	a.parser.Add(c.Flags(), flags.ID.Described("", "act only if `ID` is the holder"), flags.IDFile)
 	c.Flags().StringVar(&o.slot, "slot", "", "act only on whoever holds the slot of this `NAME`")
 	c.Flags().StringVar(&o.reason, "reason", "", "put this `TEXT` in the stopped job's log, and in the history")
 	c.Flags().BoolVar(&o.force, "force", false, "act on whoever holds the lock")
@@ -47,17 +50,17 @@ then waits for the holder's release, or for the end of the lease.`,
 	return c
 }
 
-func (o *unlockOptions) run(ctx context.Context, a *app, c *cobra.Command, lock *lockfile.Lock) error {
-	id, err := o.id.read(c)
+func (o *unlockOptions) run(ctx context.Context, a *cli, c *cobra.Command, lock *lockfile.Lock) error {
+	id, err := a.line.HolderID()
 	if err != nil {
 		return err
 	}
 	slot := strings.TrimSpace(o.slot)
 	switch {
 	case c.Flags().Changed("slot") && slot == "":
-		return usage("--slot is empty", "`cloudlock status` shows the slots' names"+unsetHint)
+		return config.Usage("--slot is empty", "`cloudlock status` shows the slots' names"+exit.UnsetHint)
 	case id == "" && slot == "" && !o.force:
-		return usage("unlock needs --id or --force", "`cloudlock status` shows the holder's ID; --force acts on whoever it is, and --slot NAME on one slot's holder")
+		return config.Usage("unlock needs --id or --force", "`cloudlock status` shows the holder's ID; --force acts on whoever it is, and --slot NAME on one slot's holder")
 	}
 	found, err := lock.Unlock(ctx, lockfile.UnlockOptions{
 		ID: id, Slot: slot, Reason: strings.TrimSpace(o.reason), Now: o.now, OnWait: a.unlockWaitLine(ctx),
@@ -71,35 +74,26 @@ func (o *unlockOptions) run(ctx context.Context, a *app, c *cobra.Command, lock 
 		return err
 	case found.State == lockfile.Free && found.AvailableIn == 0:
 		hint := ""
-		if !isKept(found) && found.Slot == "" {
+		if !state.IsKept(found) && found.Slot == "" {
 			hint = "if a job is running, check the lock's name with `cloudlock list`"
 		}
-		a.log.Info(what+" was already free", "hint", hint)
-	case o.now && hasLease(found):
-		a.log.Warn(fmt.Sprintf("freed %s without waiting, so a job that is still running under it may overlap the next one; it was %s", what, formerState(found)))
+		a.Log.Info(what+" was already free", "hint", hint)
+	case o.now && state.HasLease(found):
+		a.Log.Warn(fmt.Sprintf("freed %s without waiting, so a job that is still running under it may overlap the next one; it was %s", what, words.FormerState(found)))
 	default:
-		a.log.Info(fmt.Sprintf("unlocked %s; it was %s", what, formerState(found)))
+		a.Log.Info(fmt.Sprintf("unlocked %s; it was %s", what, words.FormerState(found)))
 	}
 	return nil
 }
 
-// formerState describes a lock that has since been freed, and so leaves out when
-// its lease would have ended.
-func formerState(s lockfile.Status) string {
-	if s.State != lockfile.Held || s.Holder == nil {
-		return s.String()
-	}
-	return fmt.Sprintf("held by %s since %s", s.Holder, s.Holder.AcquiredAt.Format(time.RFC3339))
-}
-
 // unlockWaitLine shows unlock's wait, and first warns if no holder will cut it short.
-func (a *app) unlockWaitLine(ctx context.Context) func(lockfile.Status) {
-	show := a.waitLine(ctx, lockfile.Forever, slog.LevelInfo)
+func (a *cli) unlockWaitLine(ctx context.Context) func(lockfile.Status) {
+	show := a.WaitLine(ctx, lockfile.Forever, slog.LevelInfo, false)
 	warned := false
 	return func(status lockfile.Status) {
-		if cause, risk := whyUnlockWaits(status); cause != "" && !warned {
+		if why, risk := whyUnlockWaits(status); why != "" && !warned {
 			warned = true
-			a.log.Warn(fmt.Sprintf("%s, so this waits up to %s, until the lease ends", cause, brief(status.ExpiresIn)),
+			a.Log.Warn(fmt.Sprintf("%s, so this waits up to %s, until the lease ends", why, words.Brief(status.ExpiresIn)),
 				"hint", "--now frees the lock at once, but "+risk)
 		}
 		show(status)
@@ -108,7 +102,7 @@ func (a *app) unlockWaitLine(ctx context.Context) func(lockfile.Status) {
 
 // whyUnlockWaits says why nobody will notice a revocation, and what not waiting
 // risks. Both are empty if the holder will notice.
-func whyUnlockWaits(s lockfile.Status) (cause, risk string) {
+func whyUnlockWaits(s lockfile.Status) (why, risk string) {
 	switch {
 	case s.Unattended:
 		return "acquire took this lock and no step is running to notice the revocation", "whatever its holder is still doing may overlap the next job"

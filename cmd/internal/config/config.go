@@ -10,8 +10,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/spf13/pflag"
-
 	"github.com/cloudlock-cli/cloudlock/internal/supervise"
 )
 
@@ -49,9 +47,8 @@ const (
 // error. A flag beats the environment, which beats the file. The file is read once,
 // since it may be a pipe. Even with an error, Log is as good as could be had, to
 // report it with.
-func LoadEach(perLock []*pflag.FlagSet, scope Scope) (configs []Config, firstErr error) {
-	named, _ := perLock[0].GetString("config") // empty if there is no such flag
-	file, fileErr := findFile(named)
+func LoadEach(perLock []Flags, scope Scope) (configs []Config, firstErr error) {
+	file, fileErr := findFile(perLock[0]["config"])
 	for _, flags := range perLock {
 		c, err := resolve(flags, scope, file, fileErr)
 		configs, firstErr = append(configs, c), cmp.Or(firstErr, err)
@@ -59,7 +56,7 @@ func LoadEach(perLock []*pflag.FlagSet, scope Scope) (configs []Config, firstErr
 	return configs, firstErr
 }
 
-func resolve(flags *pflag.FlagSet, scope Scope, file propertiesFile, fileErr error) (Config, error) {
+func resolve(flags Flags, scope Scope, file propertiesFile, fileErr error) (Config, error) {
 	s := newSources(flags, file)
 	c := Config{
 		Log: Log{

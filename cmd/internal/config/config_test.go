@@ -35,7 +35,9 @@ func load(t *testing.T, file string, scope Scope, args ...string) (Config, error
 	if err := flags.Parse(args); err != nil {
 		t.Fatal(err)
 	}
-	configs, err := LoadEach([]*pflag.FlagSet{flags}, scope)
+	given := Flags{}
+	flags.Visit(func(f *pflag.Flag) { given[f.Name] = f.Value.String() })
+	configs, err := LoadEach([]Flags{given}, scope)
 	return configs[0], err
 }
 

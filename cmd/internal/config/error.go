@@ -16,6 +16,9 @@ type Error struct {
 	Hint string
 }
 
+// Usage returns an [*Error].
+func Usage(problem, hint string) error { return &Error{Problem: problem, Hint: hint} }
+
 func (e *Error) Error() string { return e.Problem }
 
 // Respell returns the choice that word misses by one letter, or by the order of its

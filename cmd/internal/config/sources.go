@@ -5,7 +5,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 )
 
@@ -19,23 +18,31 @@ const (
 	fromFlag
 )
 
+// Flags are the values of the flags that were given, by name.
+type Flags map[string]string
+
+func (f Flags) has(name string) bool {
+	_, given := f[name]
+	return given
+}
+
 // sources holds the flags, the environment and the file, among which viper chooses.
 type sources struct {
-	flags  *pflag.FlagSet
+	flags  Flags
 	file   propertiesFile
 	merged *viper.Viper
 	// err is the first bad value.
 	err error
 }
 
-func newSources(flags *pflag.FlagSet, file propertiesFile) *sources {
+func newSources(flags Flags, file propertiesFile) *sources {
 	merged := viper.New()
 	for _, k := range keys {
-		// Neither a map nor a flag that exists can make these fail.
+		// A map cannot make this fail.
 		_ = merged.MergeConfigMap(map[string]any{k.property: file.values[k]})
 		merged.MustBindEnv(k.property, k.env)
-		if flags.Changed(k.flag) { // the default of a flag is only there for its help
-			_ = merged.BindPFlag(k.property, flags.Lookup(k.flag))
+		if flags.has(k.flag) {
+			merged.Set(k.property, flags[k.flag])
 		}
 	}
 	return &sources{flags: flags, file: file, merged: merged}
@@ -43,13 +50,13 @@ func newSources(flags *pflag.FlagSet, file propertiesFile) *sources {
 
 // refuseEmpty catches --namespace "$UNSET" and its like, which would otherwise
 // quietly name another lock.
-func refuseEmpty(flags *pflag.FlagSet) error {
+func refuseEmpty(flags Flags) error {
 	names := []string{"config"}
 	for _, k := range keys {
 		names = append(names, k.flag)
 	}
 	for _, name := range names {
-		if flags.Changed(name) && strings.TrimSpace(flags.Lookup(name).Value.String()) == "" {
+		if flags.has(name) && strings.TrimSpace(flags[name]) == "" {
 			return &Error{Problem: "--" + name + " is empty", Hint: "give it a value or leave it out; is a shell variable unset?"}
 		}
 	}
@@ -70,7 +77,7 @@ func (s *sources) get(k key) entry {
 	switch {
 	case chosen == "":
 		return entry{}
-	case s.flags.Changed(k.flag):
+	case s.flags.has(k.flag):
 		return entry{text, fromFlag, "--" + k.flag}
 	case chosen == os.Getenv(k.env):
 		return entry{text, fromEnv, "$" + k.env}

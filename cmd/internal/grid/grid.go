@@ -22,10 +22,13 @@ type Screen struct {
 	colour bool
 }
 
+// Unlimited describes out as a screen without edges or colours, whatever it is.
+func Unlimited(out io.Writer) Screen { return Screen{out: out, Width: math.MaxInt32} }
+
 // ScreenOf describes out. Colour is for terminals that can show it, unless
 // NO_COLOR is set.
 func ScreenOf(out io.Writer) Screen {
-	s := Screen{out: out, Width: math.MaxInt32}
+	s := Unlimited(out)
 	file, ok := out.(*os.File)
 	if !ok || !term.IsTerminal(int(file.Fd())) {
 		return s

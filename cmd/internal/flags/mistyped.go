@@ -1,0 +1,109 @@
+package flags
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
+	"github.com/cloudlock-cli/cloudlock/internal/cause"
+)
+
+// synonyms are other tools' words for our commands.
+var synonyms = map[string]string{
+	"exec": "run", "lock": "acquire", "renew": "extend", "refresh": "extend",
+	"stat": "status", "show": "status", "info": "status", "ls": "list", "log": "logs",
+	"kill": "unlock", "stop": "unlock", "break": "unlock", "unpause": "resume",
+	"rm": "destroy", "remove": "destroy", "delete": "destroy",
+}
+
+// Explain says why the command line for c was refused. A slip comes
+// first, since cobra would name only what followed from it.
+func (p *Parser) Explain(c *cobra.Command, err error) error {
+	if slip := refuseSlips(c, p.words); slip != nil {
+		return slip
+	}
+	return ExplainRefusal(c, err)
+}
+
+// ExplainRefusal adds a hint to an error of cobra's.
+func ExplainRefusal(c *cobra.Command, err error) error {
+	if cause.Is[*config.Error](err) {
+		return err
+	}
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		if hint, ok := flockHints[unknown.GetSpecifiedName()]; ok && c.Flags().Lookup("wait") != nil {
+			return config.Usage(err.Error(), hint)
+		}
+		if hint := misplacedFlagHint(c, unknown.GetSpecifiedName()); hint != "" {
+			return config.Usage(err.Error(), hint)
+		}
+	}
+	// Cobra has no type for this error, and also gives it for a stray argument.
+	var word string
+	if _, scanErr := fmt.Sscanf(err.Error(), "unknown command %q", &word); scanErr != nil {
+		return config.Usage(err.Error(), "see `"+c.CommandPath()+" --help`")
+	}
+	if c.HasParent() {
+		return config.Usage(c.Name()+" takes no arguments", strayArgumentHint(c))
+	}
+	return config.Usage(fmt.Sprintf("unknown command %q", word), commandHint(c, word))
+}
+
+// QuotesHint answers a value that the shell has split into several words.
+const QuotesHint = "a value goes after its flag, in quotes if it has spaces"
+
+// strayArgumentHint answers an argument to a command that takes none.
+func strayArgumentHint(c *cobra.Command) string {
+	withFlag := "name the lock with a flag, as in `" + c.CommandPath() + " --lock NAME`"
+	switch {
+	case c.Name() == "destroy" && c.Flags().Changed("all"):
+		return "--all takes no prefix here; choose the locks with --namespace, as in `cloudlock destroy --all --namespace nightly`"
+	case c.Name() == "acquire" && c.ArgsLenAtDash() >= 0:
+		return "acquire starts no job; for that, use `cloudlock run --lock NAME -- ./job.sh`"
+	case c.Flags().Changed("lock"), c.Name() == "version":
+		return QuotesHint + "; see `" + c.CommandPath() + " --help`"
+	case c.Name() == "pause", c.Name() == "resume":
+		return withFlag + ", or several with --all PREFIX"
+	default:
+		return withFlag
+	}
+}
+
+// misplacedFlagHint answers a flag that belongs to another command.
+func misplacedFlagHint(c *cobra.Command, flag string) string {
+	takes := c.Flags().Lookup("pool") != nil
+	ofTaking := slices.Contains([]string{"slots", "pool", "shared", "s", "sequence"}, flag)
+	switch {
+	case flag == "slot" && takes:
+		return "--slots N allows N holders at once, and --pool NAME asks for one slot by its name"
+	case flag == "reentrant" && takes:
+		return "only run takes it: a job under a run has the lock already, and nothing to acquire or release"
+	case c.Name() == "acquire" && slices.Contains([]string{"schedule", "every", "once", "capture", "ping", "on-success", "on-failure"}, flag):
+		return "only run takes it, since acquire never learns how the work went"
+	case ofTaking && c.Name() == "unlock":
+		return "--slot NAME takes one slot away, and --force all"
+	case (ofTaking || flag == "slot") && (c.Name() == "extend" || c.Name() == "release"):
+		return "drop it: " + c.Name() + " needs only the lock and the ID, by which it finds the slot"
+	default:
+		return ""
+	}
+}
+
+func commandHint(root *cobra.Command, word string) string {
+	var names []string
+	for _, c := range root.Commands() {
+		names = append(names, c.Name())
+	}
+	name, ok := synonyms[word]
+	if !ok {
+		name, ok = config.Respell(word, names)
+	}
+	if !ok {
+		return "`cloudlock help` lists the commands"
+	}
+	return "did you mean `cloudlock " + name + "`?"
+}

@@ -1,0 +1,107 @@
+package flags
+
+import (
+	"log/slog"
+	"os"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+	"github.com/cloudlock-cli/cloudlock/lockfile/schedule"
+)
+
+var (
+	cron        = Flag{Name: "schedule", Group: skipping, PerLock: true, NoVariable: true, Help: "at most one attempt each time that `CRON` fires, across all hosts: five fields or @daily, optionally after CRON_TZ=Zone"}
+	every       = Flag{Name: "every", Group: skipping, PerLock: true, NoVariable: true, Help: "at most one attempt in each period of this `DURATION`, across all hosts"}
+	retryFailed = Flag{Name: "retry-failed", Switch: true, Group: skipping, NoVariable: true, Help: "allow another attempt in a period while none has succeeded"}
+	once        = Flag{Name: "once", Group: skipping, PerLock: true, NoVariable: true, Help: "run until the job has succeeded once for `KEY`"}
+)
+
+// applyPeriod checks one lock's flags for a period or a key, and enters them in options.
+func applyPeriod(line Line, options *lockfile.RunOptions) (err error) {
+	given := line.given(every, cron, once)
+	switch {
+	case len(given) > 1:
+		return config.Usage(strings.Join(given, " contradicts "), "keep one of them")
+	case len(given) == 0:
+		return nil
+	case line.Has(keep) && !options.Keep:
+		return config.Usage("--keep=false contradicts "+given[0], "drop it: the object has to stay, to remember what has run")
+	}
+	options.Job = line.Raw(command) + "\x00" + strings.Join(line.args, "\x00")
+
+	switch {
+	case line.Has(once):
+		if options.Once = line.Text(once); options.Once == "" {
+			return config.Usage("the key for --once is empty", "pass a commit or a schema version"+exit.UnsetHint)
+		}
+	case line.Has(every):
+		var d time.Duration
+		if d, err = config.ParseDuration(line.Text(every)); err == nil {
+			options.Schedule, err = schedule.Every(d)
+		}
+		if isCron(line.Text(every)) {
+			return config.Usage("--every takes a duration", "a cron expression goes after --schedule, as in --schedule @daily")
+		}
+		if err != nil {
+			return config.Usage("--every is not a valid period", err.Error())
+		}
+	default:
+		expression := line.Text(cron)
+		if options.Schedule, err = schedule.Cron(expression); err != nil {
+			return config.Usage(err.Error(), scheduleHint(expression))
+		}
+		return refuseUnknownTZ(expression)
+	}
+	return nil
+}
+
+func isCron(expression string) bool {
+	_, err := schedule.Cron(expression)
+	return err == nil
+}
+
+// scheduleHint answers a schedule that is a single word.
+func scheduleHint(expression string) string {
+	_, err := config.ParseDuration(expression)
+	// A bare number is a duration too, but more likely the first of five fields.
+	isDuration := err == nil && strings.ContainsFunc(expression, unicode.IsLetter)
+	switch {
+	case expression == "" || strings.ContainsAny(expression, " @"):
+		return ""
+	case isDuration:
+		return "a duration goes after --every, as in --every " + expression
+	case isCron("@" + expression):
+		return "write it as --schedule @" + expression
+	default:
+		return "put the five fields in quotes, as in --schedule '30 2 * * *'"
+	}
+}
+
+// warnOfIgnoredZone points out a $CRON_TZ that would change a lock's schedule. It
+// does not, because a job inherits it, and so would any run inside that job.
+func warnOfIgnoredZone(log *slog.Logger, expression string, inEffect lockfile.Schedule) {
+	zone := os.Getenv("CRON_TZ")
+	if zone == "" || expression == "" || strings.Contains(expression, "TZ=") {
+		return
+	}
+	zoned := "CRON_TZ=" + zone + " " + expression
+	theirs, err := schedule.Cron(zoned)
+	ours, canCompare := inEffect.(interface{ SameAs(string) bool })
+	if err != nil || canCompare && !ours.SameAs(theirs.String()) {
+		log.Warn("$CRON_TZ is ignored: the schedule is "+inEffect.String(), "hint", "if cron fires in that zone, use --schedule '"+zoned+"'")
+	}
+}
+
+// refuseUnknownTZ keeps Go from quietly taking a $TZ that it cannot load for UTC.
+func refuseUnknownTZ(expression string) error {
+	tz := strings.TrimPrefix(os.Getenv("TZ"), ":")
+	namesOwnZone, meansUTC := strings.Contains(expression, "TZ="), tz == "" || tz == "UTC" || tz == "UTC0"
+	if namesOwnZone || meansUTC || time.Local.String() != "UTC" {
+		return nil
+	}
+	return config.Usage("$TZ names no known time zone", "set it to a name such as Europe/Berlin, or begin the schedule with CRON_TZ=Zone")
+}

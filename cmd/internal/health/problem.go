@@ -1,0 +1,126 @@
+package health
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/state"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/words"
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+// DefaultLate is how overdue a run may be before that is a problem.
+const DefaultLate = 15 * time.Minute
+
+// A Kind is a promise to scripts, as the "kind" of check --json.
+type Kind string
+
+const (
+	Failed     Kind = "failed"
+	Overdue    Kind = "overdue"
+	Overrun    Kind = "overrun"
+	Paused     Kind = "paused"
+	Unreadable Kind = "unreadable"
+)
+
+// A Problem is something about a lock that a person should know.
+type Problem struct {
+	Lock, Slot string
+	Verdict    Verdict
+	Kind       Kind
+	// Detail says it in full, and Gist in the few words that fit in a list.
+	Detail, Gist string
+}
+
+// ProblemsOf judges a lock on the store's clock, and returns the most urgent
+// problem first.
+func ProblemsOf(s lockfile.Status, late time.Duration) []Problem {
+	var found []Problem
+	add := func(p Problem) {
+		p.Lock = s.Lock
+		found = append(found, p)
+	}
+	_, success := state.LastRuns(s)
+	for _, part := range state.Parts(s) {
+		if p, ok := faultOf(part); ok && !isSuperseded(part, success) {
+			add(p)
+		}
+	}
+	if p, ok := delayOf(s, late); ok {
+		add(p)
+	}
+	if pause := s.Paused; pause != nil {
+		add(Problem{
+			Verdict: Warning, Kind: Paused,
+			Detail: "paused " + words.Pause(s), Gist: "paused, " + words.Rough(pause.Until.Sub(s.ReadAt)) + " left",
+		})
+	}
+	slices.SortStableFunc(found, byUrgency)
+	return found
+}
+
+// faultOf says what is wrong with the last holder of a lock or of one slot.
+func faultOf(part lockfile.Status) (Problem, bool) {
+	p := Problem{Slot: part.Slot, Verdict: Critical, Kind: Failed}
+	switch run := part.LastRun; {
+	case part.Unreadable:
+		p.Verdict, p.Kind, p.Detail, p.Gist = Unknown, Unreadable, "cannot be judged: "+part.Detail, "unreadable"
+	case run != nil && run.Outcome == lockfile.Failed:
+		p.Detail, p.Gist = words.Run(run), howItFailed(part)+" on "+words.HostInList(run.Host)
+	case part.State == lockfile.Expired && part.Holder != nil:
+		// A lock that is not kept has no other trace of a crash.
+		p.Detail, p.Gist = fmt.Sprintf("its holder died on %s, or never released it", part.Holder.Host), "died on "+words.HostInList(part.Holder.Host)
+	default:
+		return Problem{}, false
+	}
+	return p, true
+}
+
+// howItFailed describes a last run that failed, in a word or two.
+func howItFailed(part lockfile.Status) string {
+	switch run := part.LastRun; {
+	case part.State == lockfile.Expired:
+		return "died"
+	case run.ExitCode == nil:
+		return "failed"
+	case *run.ExitCode == exit.Timeout && run.Reason != "": // with no reason, the code is the job's own
+		return "timed out"
+	default:
+		return fmt.Sprint("exit ", *run.ExitCode)
+	}
+}
+
+// isSuperseded reports whether part is a shared slot, and success began after its
+// last run. Nobody can ask for such a slot, so its failure might otherwise never clear.
+func isSuperseded(part lockfile.Status, success *lockfile.PastRun) bool {
+	return part.Shared && part.LastRun != nil && success != nil && success.StartedAt.After(part.LastRun.EndedAt)
+}
+
+// delayOf says whether the next run should have started.
+func delayOf(s lockfile.Status, late time.Duration) (Problem, bool) {
+	due := state.NextRun(s)
+	behind := s.ReadAt.Sub(due)
+	if due.IsZero() || behind <= 0 {
+		return Problem{}, false
+	}
+	p := Problem{Verdict: Critical, Kind: Overdue}
+	if behind <= late {
+		p.Verdict, p.Kind = Warning, Overrun
+	}
+	switch running := state.Occupied(s); {
+	case len(running) > 0 && running[0].Holder != nil && running[0].Holder.AcquiredAt.Before(due):
+		p.Gist = "still " + words.Activity(running[0])
+		p.Detail = fmt.Sprintf("%s on %s after %s, and its next run was due %s ago", p.Gist, running[0].Holder.Host, words.Brief(running[0].HeldFor), words.Brief(behind))
+	case behind > late:
+		p.Detail = fmt.Sprintf("overdue: a run was due %s ago, at %s", words.Brief(behind), due.Format(time.RFC3339))
+		if s.Detail != "" {
+			p.Detail += "; " + s.Detail // such as that it is waiting for another lock
+		}
+		p.Gist = "overdue"
+	default:
+		return Problem{}, false
+	}
+	return p, true
+}

@@ -1,0 +1,90 @@
+package job
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/alert"
+	"github.com/cloudlock-cli/cloudlock/internal/supervise"
+)
+
+// pingStart does not wait for the monitor, which could use up the lease.
+func (r *run) pingStart() {
+	if monitor := r.spec.Monitor; monitor != nil {
+		r.startPing.Go(func() { r.WarnOf("the ping of the start failed", monitor.Start(context.Background())) })
+	}
+}
+
+// hasNews reports whether there is anybody to tell, and anything to tell them. A caller
+// whose turn never came has news only if it failed.
+func (r *run) hasNews(o Outcome) bool {
+	spec := r.spec
+	hasAudience := spec.Monitor != nil || spec.Capture || spec.Hooks.OnSuccess != "" || spec.Hooks.OnFailure != ""
+	return hasAudience && (!r.began.IsZero() || o.Kind == Failed)
+}
+
+// notify sends the last ping, stores the output and runs the hook.
+func (r *run) notify(ctx context.Context, o Outcome) {
+	result := alert.Result{Lock: r.lockURL(ctx), ExitCode: o.ExitCode, Took: r.took, Reason: o.reason(), Output: r.output.tail()}
+	var ping sync.WaitGroup
+	if monitor := r.spec.Monitor; monitor != nil {
+		ping.Go(func() {
+			r.startPing.Wait() // A start that came after its end would look like a job that hangs.
+			r.WarnOf("the ping of the exit code failed", monitor.End(ctx, result))
+		})
+	}
+	if r.spec.Capture && o.Started {
+		r.saveOutput(ctx, result.Output) // before the hook, which may call logs
+	}
+	r.runHook(ctx, result)
+	ping.Wait()
+}
+
+// saveLimit is how long a failing store may hold up the hook.
+const saveLimit = 15 * time.Second
+
+func (r *run) saveOutput(ctx context.Context, text []byte) {
+	if r.plan.borrows(r.plan.requests[0].Lock) {
+		r.Log.Warn("the job's output is not stored, because a run around this one holds the lock", "hint", "pass --capture to that run")
+	} else if r.released {
+		ctx, cancel := context.WithTimeout(ctx, saveLimit)
+		defer cancel()
+		r.WarnOf("could not store the job's output", r.lease.SaveOutput(ctx, text))
+	}
+}
+
+func (r *run) runHook(ctx context.Context, result alert.Result) {
+	name, script := "on-failure", r.spec.Hooks.OnFailure
+	if result.ExitCode == 0 {
+		name, script = "on-success", r.spec.Hooks.OnSuccess
+	}
+	if script != "" {
+		r.Stderr.Flush()
+		r.WarnOf("the "+name+" hook failed", alert.RunHook(ctx, script, result))
+	}
+}
+
+// lockURL names the first lock, even for a run that failed before it opened the store.
+func (r *run) lockURL(ctx context.Context) string {
+	if len(r.plan.requests) > 0 {
+		return r.plan.requests[0].Lock.URL()
+	}
+	first := r.spec.Locks[0].Target
+	if locks, err := r.OpenLocks(ctx, first); err == nil {
+		return locks[0].URL()
+	}
+	return first.Name
+}
+
+// untilSoonAfterSignal returns a context that outlasts a signal by a moment. A host
+// that shuts down signals job and wrapper at once, and that failure is worth telling.
+func untilSoonAfterSignal(parent context.Context) (ctx context.Context, stop func()) {
+	signalled, stop := supervise.Interruptible(parent)
+	ctx, cancel := context.WithCancelCause(parent)
+	context.AfterFunc(signalled, func() {
+		time.Sleep(releaseAfterSignal)
+		cancel(context.Cause(signalled))
+	})
+	return ctx, stop
+}

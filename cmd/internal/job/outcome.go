@@ -1,0 +1,159 @@
+package job
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
+	"github.com/cloudlock-cli/cloudlock/internal/cause"
+	"github.com/cloudlock-cli/cloudlock/internal/supervise"
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+// A Kind is one way for a caller to end.
+type Kind int
+
+const (
+	// Ran is a job that ended with a status of its own, or an acquire that has its locks.
+	Ran Kind = iota
+	// Skipped had nothing to do.
+	Skipped
+	// Busy found the lock held or paused.
+	Busy
+	// Interrupted got a signal before its job started.
+	Interrupted
+	// Refused was given bad usage or configuration.
+	Refused
+	// Lost had its job stopped, because the lock was lost.
+	Lost
+	// TimedOut had its job stopped at its timeout.
+	TimedOut
+	// Failed met a failure of the store or of the system.
+	Failed
+)
+
+// An Outcome is how a caller ended. It alone decides the exit code, the hook, the
+// ping and what the lock records.
+type Outcome struct {
+	Kind     Kind
+	ExitCode int
+	// Cause is why the exit code is not the job's own, and is nil if it is.
+	Cause error
+	// Signal is the one that ended the job or the wait, if any.
+	Signal syscall.Signal
+	// Started says whether a process of the job has run.
+	Started bool
+	// Survivors names those of its processes that could not be killed.
+	Survivors []string
+}
+
+// judge decides how a job has ended. A lost lock comes first, since another job may
+// follow at once, and then the timeout. Output that was lost spoils only a success.
+func judge(result supervise.Result, lockURL string, timeout time.Duration, outputErr error) Outcome {
+	o := Outcome{Kind: Ran, ExitCode: result.ExitCode, Started: true, Survivors: result.Survivors}
+	switch result.Stopped {
+	case supervise.LeaseEnded:
+		o.Kind, o.ExitCode, o.Cause = Lost, exit.Lost, lostError(lockURL, "the lease ran out before it could be renewed")
+	case supervise.GuardDied:
+		o.Kind, o.ExitCode, o.Cause = Lost, exit.Lost, lostError(lockURL, "the guard process died, so nothing could make sure that the job ends within its lease")
+	case supervise.TimedOut:
+		o.Kind, o.ExitCode, o.Cause = TimedOut, exit.Timeout, timeoutError(timeout)
+	default:
+		o.Signal = result.Signal
+	}
+	return o.unlessOutputLost(outputErr)
+}
+
+type timeoutError time.Duration
+
+func (e timeoutError) Error() string {
+	return "it was stopped at its timeout of " + time.Duration(e).String()
+}
+
+func lostError(lockURL, reason string) error {
+	return &lockfile.LostError{Status: lockfile.Status{Lock: lockURL}, Reason: reason}
+}
+
+// unlessOutputLost turns a success into a failure if outputErr is set. A job cannot know
+// that what it wrote, which may be a backup, met a full disk.
+func (o Outcome) unlessOutputLost(outputErr error) Outcome {
+	if outputErr != nil && o.Kind == Ran && o.ExitCode == 0 {
+		o.Kind, o.ExitCode, o.Cause = Failed, exit.System, fmt.Errorf("the job exited 0, but some of its output is lost: %s", outputErr.Error())
+	}
+	return o
+}
+
+// notStarted is the outcome of a caller whose work err has kept from starting.
+func (l Locking) notStarted(err error) Outcome {
+	if lost, ok := errors.AsType[*lockfile.LostError](err); ok {
+		err = lost // whatever else went wrong followed from this
+	}
+	o := Outcome{Kind: Failed, ExitCode: exit.Code(err), Cause: err}
+	busy, isBusy := errors.AsType[*lockfile.BusyError](err)
+	signal, isSignal := errors.AsType[*supervise.SignalError](err)
+	switch {
+	case cause.Is[*lockfile.SkippedError](err):
+		o.Kind, o.ExitCode = Skipped, l.SkipExitCode
+	case isBusy && busy.OtherSchedule != "":
+		o.Kind = Busy // A job that is due has not run, which -E must not hide.
+	case isBusy:
+		o.Kind, o.ExitCode = Busy, l.BusyExitCode
+	case isSignal:
+		o.Kind, o.Signal = Interrupted, signal.Signal
+	case o.ExitCode == exit.Usage:
+		o.Kind = Refused
+	}
+	return o
+}
+
+// reason says in one line why the run failed. It is empty if the exit code is the job's own.
+func (o Outcome) reason() string {
+	if lost, ok := errors.AsType[*lockfile.LostError](o.Cause); ok && o.Kind == Lost {
+		return "the lock was lost: " + lost.Reason
+	}
+	if exit.IsSilent(o.Cause) {
+		return ""
+	}
+	return o.Cause.Error()
+}
+
+// forRecord returns the outcome in the form that [lockfile.Lease.Release] records.
+func (o Outcome) forRecord() error {
+	var result error = recorded{o.ExitCode, o.reason()}
+	switch {
+	case !o.Started:
+		return errors.Join(o.Cause, lockfile.ErrNotStarted)
+	case o.Kind == Lost:
+		result = o.Cause
+	}
+	if len(o.Survivors) > 0 {
+		return errors.Join(result, lockfile.ErrStillRunning)
+	}
+	return result
+}
+
+// A recorded is an exit code for the lock's history. Even a success is one, which tells
+// the lock that the job ended by itself, whatever has become of the lease since.
+type recorded struct {
+	code   int
+	reason string
+}
+
+func (r recorded) Error() string  { return exit.Status(r.code).Error() }
+func (r recorded) ExitCode() int  { return r.code }
+func (r recorded) Reason() string { return r.reason }
+
+// Exit returns the error with which a command ends on this outcome, which has been
+// reported. It is nil for exit code 0.
+func (o Outcome) Exit() error {
+	switch {
+	case o.Signal == syscall.SIGINT:
+		return &supervise.SignalError{Signal: o.Signal}
+	case o.ExitCode == 0:
+		return nil
+	default:
+		return exit.Status(o.ExitCode)
+	}
+}

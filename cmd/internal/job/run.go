@@ -1,0 +1,187 @@
+// Package job takes a caller's locks and runs its work. Start at [Run], which leads
+// from a [Spec] to an [Outcome]: prepare, hold, supervise, release, notify. [Acquire]
+// shares the first half. Nothing here knows cobra.
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/alert"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
+	"github.com/cloudlock-cli/cloudlock/internal/supervise"
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+// A Spec is a command line of run, checked and with its settings applied.
+type Spec struct {
+	Locking
+	// Process is the job, and how to stop it.
+	Process supervise.Spec
+	// NotFoundHint, if set, is the fix for a command that is not found.
+	NotFoundHint string
+	// Reentrant lets the job use the locks that a run around this one holds.
+	Reentrant bool
+	// Capture stores the end of the job's output under the first lock.
+	Capture bool
+	Hooks   config.Hooks
+	// Monitor is nil without --ping.
+	Monitor *alert.Monitor
+}
+
+// releaseAfterSignal is how much longer a release is given when a signal
+// arrives during it. It could otherwise last as long as the lease.
+const releaseAfterSignal = 5 * time.Second
+
+// A run is one job on its way from a Spec to an Outcome.
+type run struct {
+	*app.App
+	spec   Spec
+	output output
+
+	// These are set in this order, as the run proceeds.
+	supervisor *supervise.Supervisor
+	plan       plan
+	// lease stays nil if every lock is borrowed.
+	lease     *lockfile.Lease
+	began     time.Time
+	startPing sync.WaitGroup
+	took      time.Duration
+	// released says that the library is done with the lease.
+	released bool
+}
+
+// Run runs a job under its locks, and makes the outcome known: in the log, to the
+// monitor and to the hook.
+func Run(ctx context.Context, a *app.App, spec Spec) Outcome {
+	r := &run{App: a, spec: spec, output: output{log: a.Log}}
+	outcome := r.execute()
+	spec.report(ctx, a, outcome)
+	if !r.hasNews(outcome) {
+		return outcome
+	}
+	ctx, stop := untilSoonAfterSignal(ctx)
+	defer stop()
+	r.notify(ctx, outcome)
+	final := r.output.passOnRest(ctx, outcome)
+	if final.Kind != outcome.Kind {
+		spec.report(ctx, a, final)
+	}
+	return final
+}
+
+// execute leaves neither a lock nor a guard behind.
+func (r *run) execute() Outcome {
+	if err := r.prepare(); err != nil {
+		return r.spec.notStarted(err)
+	}
+	defer r.supervisor.Close()
+	if err := r.hold(r.supervisor.Context()); err != nil {
+		return r.spec.notStarted(err)
+	}
+	return r.release(r.superviseJob())
+}
+
+// prepare finds the command and starts the guard, to be ready by the time that the
+// store has answered.
+func (r *run) prepare() (err error) {
+	process := r.spec.Process
+	if r.spec.Capture {
+		if process.Stdout, process.Stderr, err = r.output.capture(); err != nil {
+			return err
+		}
+	}
+	r.supervisor, err = supervise.Prepare(process)
+	if errors.Is(err, supervise.ErrNotFound) && r.spec.NotFoundHint != "" {
+		return exit.WithHint(err, r.spec.NotFoundHint)
+	}
+	return err
+}
+
+// hold takes the locks that the job cannot borrow.
+func (r *run) hold(ctx context.Context) error {
+	requests, err := r.spec.open(ctx, r.App)
+	if err != nil {
+		return err
+	}
+	if r.plan, err = planLocks(ctx, requests, r.spec.Reentrant); err != nil {
+		return err
+	}
+	if own := r.plan.toTake(); len(own) > 0 {
+		r.lease, err = take(ctx, r.App, r.spec.Locking, own, lockfile.HoldAll)
+	}
+	return err
+}
+
+// superviseJob runs the job, and returns when all of its processes have ended.
+func (r *run) superviseJob() Outcome {
+	lockURL := r.plan.requests[0].Lock.URL()
+	r.began = time.Now()
+	r.pingStart()
+	allowed, lost := allowedTime(r.lease)
+	result, err := r.supervisor.Run(environment(r.plan, r.lease), allowed, lost)
+	if errors.Is(err, supervise.ErrTooLate) {
+		err = lostError(lockURL, err.Error())
+	}
+	if err != nil {
+		return r.spec.notStarted(err)
+	}
+	r.took = time.Since(r.began)
+	outputErr := r.output.settle(result.Stopped != supervise.NotStopped || result.Signal != 0 || r.supervisor.AskedToStop())
+
+	if len(result.Leftovers) > 0 {
+		r.Log.Warn("stopped what the job left running: "+strings.Join(result.Leftovers, ", "),
+			"hint", "pass --leave-children if the job starts a daemon on purpose")
+	}
+	if len(result.Survivors) > 0 {
+		r.Log.Warn("the lock is left to expire, because these could not be killed: " + strings.Join(result.Survivors, ", "))
+	}
+	return judge(result, lockURL, r.spec.Process.Timeout, outputErr)
+}
+
+// release records the outcome and gives up the locks. It returns the outcome with what
+// the lease knows of a loss.
+func (r *run) release(o Outcome) Outcome {
+	if r.lease == nil {
+		return o
+	}
+	lost, wasLost := errors.AsType[*lockfile.LostError](r.releaseUnlessInterrupted(o))
+	switch {
+	case !wasLost:
+	case !o.Started:
+		return r.spec.notStarted(lost)
+	case o.Kind == Lost:
+		o.Cause = lost // The guard knows only that the time ran out, and the lease knows why.
+	default:
+		// The guard saw the job end within the lease, so its status stands.
+		r.Log.Warn(fmt.Sprintf("the job was not stopped for it, but the lock %s was lost: %s", lost.Status.Lock, lost.Reason))
+	}
+	return o
+}
+
+// releaseUnlessInterrupted returns the library's answer, or nil if a signal has cut
+// the release short.
+func (r *run) releaseUnlessInterrupted(o Outcome) error {
+	done := make(chan error, 1)
+	go func() { done <- r.lease.Release(o.forRecord()) }()
+	interrupted := r.supervisor.Interrupted()
+	var giveUp <-chan time.Time
+	for {
+		select {
+		case err := <-done:
+			r.released = true
+			return err
+		case <-interrupted:
+			interrupted, giveUp = nil, time.After(releaseAfterSignal)
+		case <-giveUp:
+			r.Log.Warn("interrupted before the lock could be released; its lease will run out")
+			return nil
+		}
+	}
+}
