@@ -25,7 +25,7 @@ func Body() []byte { return []byte("cloudlock scratch object, safe to delete: " 
 var ErrIgnored = errors.New("it ignores write conditions")
 
 // Advice is for the user of a store that fails the proof.
-const Advice = "use a store that enforces conditions on writes, and no proxy that drops them"
+const Advice = "use a store that enforces conditions on writes, and no proxy that drops them; on Ceph, use a bucket without versioning"
 
 // Prove makes four writes to a new object: a create and a replace that must each
 // be applied once, and refused when repeated. It returns how many went as they

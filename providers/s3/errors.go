@@ -15,10 +15,12 @@ import (
 const permissionsHint = "grant s3:GetObject, s3:PutObject and s3:DeleteObject on names that begin with the lock's, " +
 	"and s3:ListBucket on the bucket, without which a missing object reads as denied"
 
-func (s *store) explain(_ request.Op, r *reply.Reply) error {
+func (s *store) explain(op request.Op, r *reply.Reply) error {
 	switch r.Code() {
 	case "PreconditionFailed", "ConditionalRequestConflict", "OperationAborted":
 		return r.Conflict()
+	case "UnknownError":
+		return unknownError{r.Fail(lockfile.Unknown, s.service.Transport.Endpoint.Host+" failed to "+op.String(), "")}
 	case "NoSuchKey":
 		return r.NotFound()
 	case "NoSuchBucket":

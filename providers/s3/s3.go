@@ -33,6 +33,8 @@ type store struct {
 	service *request.Service[aws.Credentials]
 	// spelling is nil until it is known, and stays so on AWS.
 	spelling atomic.Pointer[spelling]
+	// refused is the state that the store last refused to replace.
+	refused atomic.Pointer[state]
 }
 
 func (s *store) Traits() lockfile.Traits { return s.traits }
@@ -41,8 +43,8 @@ func signedBy(c aws.Credentials) func(*s3.Options) {
 	return func(o *s3.Options) { o.Credentials = credentials.StaticCredentialsProvider{Value: c} }
 }
 
-func (s *store) Get(ctx context.Context, key string) (lockfile.Object, error) {
-	return s.service.Get(ctx, "ETag", func(length int64) request.Send[aws.Credentials] {
+func (s *store) read(ctx context.Context, key string) (lockfile.Object, error) {
+	object, err := s.service.Get(ctx, "ETag", func(length int64) request.Send[aws.Credentials] {
 		in := &s3.GetObjectInput{Bucket: &s.bucket, Key: &key}
 		if length > 0 {
 			in.Range = new(fmt.Sprintf("bytes=0-%d", length-1))
@@ -56,6 +58,8 @@ func (s *store) Get(ctx context.Context, key string) (lockfile.Object, error) {
 			return out.Body.Close()
 		}
 	})
+	s.doubtSpelling(state{key, object.Version})
+	return object, err
 }
 
 func (s *store) Create(ctx context.Context, key string, body []byte) (lockfile.Receipt, error) {
@@ -75,7 +79,11 @@ func (s *store) Replace(ctx context.Context, key string, body []byte, version lo
 	case sp == nil:
 		return s.replaceAndLearn(ctx, key, body, version)
 	default:
-		return s.put(ctx, key, body, version, *sp)
+		receipt, err := s.put(ctx, key, body, version, *sp)
+		if isConflict(err) {
+			s.refused.Store(&state{key, version})
+		}
+		return receipt, err
 	}
 }
 
@@ -98,10 +106,14 @@ func (s *store) put(ctx context.Context, key string, body []byte, version lockfi
 	if sp != "" {
 		in.Metadata = map[string]string{noteKey: s.note(sp)}
 	}
-	return s.service.Put(ctx, op, len(body), func(ctx context.Context, c aws.Credentials) error {
+	receipt, err := s.service.Put(ctx, op, len(body), func(ctx context.Context, c aws.Credentials) error {
 		_, err := s.client.PutObject(ctx, in, signedBy(c))
 		return err
 	})
+	if mayHaveLostRace(err) {
+		err = s.explainLostRace(ctx, key, body, version, err)
+	}
+	return receipt, err
 }
 
 func (s *store) Delete(ctx context.Context, key string, version lockfile.Version, signedAt time.Time) error {

@@ -47,6 +47,21 @@ func (s *store) learn(metadata map[string]string) {
 	}
 }
 
+// A state is one version of one object.
+type state struct {
+	key     string
+	version lockfile.Version
+}
+
+// doubtSpelling takes a state that was read. If the store has just refused to replace
+// that very state, it has changed since the proof, as Ceph does when versioning is turned
+// on. The next replace then repeats the proof, which names the cause.
+func (s *store) doubtSpelling(seen state) {
+	if refused := s.refused.Load(); refused != nil && *refused == seen && s.refused.CompareAndSwap(refused, nil) {
+		s.spelling.Store(nil)
+	}
+}
+
 // replaceAndLearn is Replace while the spelling is not known.
 func (s *store) replaceAndLearn(ctx context.Context, key string, body []byte, version lockfile.Version) (lockfile.Receipt, error) {
 	receipt, refusal := s.put(ctx, key, body, version, quoted)

@@ -18,8 +18,8 @@ func (s *Service[C]) refusal(op Op, r *reply.Reply) error {
 		known = r.Conflict() // somebody has deleted the version that was to be replaced
 	}
 	switch {
-	case lockfile.FaultOf(known) == lockfile.Throttled:
-		return known
+	case known != nil && (lockfile.FaultOf(known) == lockfile.Throttled || lockfile.FaultOf(known) == lockfile.Unknown):
+		return known // no other verdict of a provider's outweighs a 5xx
 	case r.Status == http.StatusNotImplemented:
 		return r.Fail(lockfile.Unusable, host+" does not implement the request", "a store can lock only if it has conditional writes")
 	case reply.Inconclusive(r.Status):

@@ -30,6 +30,7 @@ const (
 	S3    Kind = "s3"    // versitygw, as an endpoint that is not AWS
 	AWS   Kind = "aws"   // versitygw under an amazonaws.com name; its conditional delete is racy
 	MinIO Kind = "minio" // a second S3, which applies a replace to a missing object
+	Ceph  Kind = "ceph"  // a third, which refuses an ETag in quotes
 	Local Kind = "local"
 )
 
@@ -56,10 +57,11 @@ func NewBucket(t testing.TB, k Kind) *Bucket {
 		return b
 	}
 	var err error
-	b.server, err = map[Kind]func() (*server, error){GCS: startGCS, Azure: startAzure, OSS: startOSS, S3: startS3, AWS: startS3, MinIO: startMinIO}[k]()
-	if _, ok := errors.AsType[missingError](err); ok {
-		if _, noInstaller := exec.LookPath("micromamba"); k == MinIO && noInstaller != nil && os.Getenv("CI") != "true" {
-			skip(t, errors.New("MinIO is installed with micromamba, which is missing"))
+	b.server, err = map[Kind]func() (*server, error){GCS: startGCS, Azure: startAzure, OSS: startOSS, S3: startS3, AWS: startS3, MinIO: startMinIO, Ceph: startCeph}[k]()
+	if absent, ok := errors.AsType[missingError](err); ok {
+		program := absent.program
+		if _, noInstaller := exec.LookPath(program.Installer()); program.Optional() && noInstaller != nil && os.Getenv("CI") != "true" {
+			skip(t, fmt.Errorf("%s is installed with %s, which is missing", program.Name, program.Installer()))
 		}
 		missing(t, err)
 	}
@@ -147,6 +149,12 @@ func open(t testing.TB, loc providers.Location) lockfile.Store {
 
 // EnableVersioning turns on versioning for an [OSS] bucket.
 func (b *Bucket) EnableVersioning() { b.server.oss.EnableVersioning(b.Name) }
+
+// SetVersioning gives a [Ceph] bucket's versioning a status: Enabled or Suspended.
+func (b *Bucket) SetVersioning(t testing.TB, status string) {
+	t.Helper()
+	b.call(t, http.MethodPut, "/"+b.Name+"?versioning", nil, []byte("<VersioningConfiguration><Status>"+status+"</Status></VersioningConfiguration>"))
+}
 
 // Put writes an object unconditionally, as a user would by hand.
 func (b *Bucket) Put(t testing.TB, key string, body []byte) {

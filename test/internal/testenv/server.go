@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -102,14 +103,17 @@ var startMinIO = sync.OnceValues(func() (*server, error) {
 })
 
 // A missingError says that a server is not installed.
-type missingError struct{ error }
+type missingError struct {
+	error
+	program servers.Server
+}
 
 // launch starts program and waits until a GET of readyPath succeeds. If it exits
 // first, its port was probably taken, and another is tried.
 func (s *server) launch(program servers.Server, readyPath string, settings func(port string) (args, env []string)) error {
 	command, err := program.Command()
 	if err != nil {
-		return missingError{err}
+		return missingError{err, program}
 	}
 	for range 5 {
 		var port string
@@ -148,42 +152,59 @@ kill $watcher 2>/dev/null`
 
 var errExited = errors.New("it exited")
 
-func (s *server) run(command, env []string, readyPath string) error {
-	var output bytes.Buffer
+// A daemon is a process that ends with this one.
+type daemon struct {
+	output bytes.Buffer
+	leash  io.Closer
+	exited chan struct{}
+}
+
+func startDaemon(command, env []string) (*daemon, error) {
+	d := &daemon{exited: make(chan struct{})}
 	cmd := exec.Command("sh", append([]string{"-c", tether, "sh"}, command...)...)
 	cmd.Dir, cmd.Env = process.dir, append(env, "PATH="+os.Getenv("PATH"), "HOME="+process.dir)
-	cmd.Stdout, cmd.Stderr = &output, &output
+	cmd.Stdout, cmd.Stderr = &d.output, &d.output
 	detach(cmd)
-	leash, err := cmd.StdinPipe()
+	var err error
+	if d.leash, err = cmd.StdinPipe(); err != nil {
+		return nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	go func() {
+		_ = cmd.Wait()
+		close(d.exited)
+	}()
+	process.mu.Lock()
+	defer process.mu.Unlock()
+	process.stops = append(process.stops, d.stop)
+	return d, nil
+}
+
+func (d *daemon) stop() {
+	_ = d.leash.Close()
+	<-d.exited
+}
+
+// startPatience is how long a server may take to start, on however busy a machine.
+const startPatience = 3 * time.Minute
+
+func (s *server) run(command, env []string, readyPath string) error {
+	d, err := startDaemon(command, env)
 	if err != nil {
 		return err
 	}
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	exited := make(chan struct{})
-	go func() {
-		_ = cmd.Wait()
-		close(exited)
-	}()
-	stop := func() {
-		_ = leash.Close()
-		<-exited
-	}
-
-	for timeout := time.After(3 * time.Minute); ; {
+	for timeout := time.After(startPatience); ; {
 		if resp, err := s.send(http.MethodGet, readyPath, nil, nil); err == nil && resp.status == http.StatusOK {
-			process.mu.Lock()
-			defer process.mu.Unlock()
-			process.stops = append(process.stops, stop)
 			return nil
 		}
 		select {
-		case <-exited:
-			return fmt.Errorf("%w:\n%s", errExited, &output)
+		case <-d.exited:
+			return fmt.Errorf("%w:\n%s", errExited, &d.output)
 		case <-timeout:
-			stop()
-			return fmt.Errorf("it never answered:\n%s", &output)
+			d.stop()
+			return fmt.Errorf("it never answered:\n%s", &d.output)
 		case <-time.After(25 * time.Millisecond):
 		}
 	}

@@ -1,13 +1,15 @@
 // Install fetches the storage servers that the tests run against, into
 // $CLOUDLOCK_TEST_SERVERS or the user's cache directory. It needs Go and Node,
-// and for MinIO and act micromamba.
+// for MinIO and act micromamba, and for Ceph apt-get. With -platforms it fetches
+// what scripts/platforms needs instead.
 package main
 
 import (
-	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -15,15 +17,27 @@ import (
 )
 
 func main() {
-	var group errgroup.Group
-	for _, server := range []servers.Server{servers.FakeGCS, servers.Versitygw, servers.Azurite} {
-		group.Go(server.Install)
+	platforms := flag.Bool("platforms", false, "install Wine, qemu and one server")
+	flag.Parse()
+	wanted := []servers.Server{servers.FakeGCS, servers.Versitygw, servers.Azurite, servers.MinIO, servers.Act, servers.Ceph}
+	if *platforms {
+		wanted = []servers.Server{servers.Versitygw, servers.Wine, servers.Qemu}
 	}
-	if _, err := exec.LookPath("micromamba"); err == nil {
-		// Two runs of micromamba would contend for its cache.
-		group.Go(func() error { return errors.Join(servers.MinIO.Install(), servers.Act.Install()) })
-	} else {
-		fmt.Fprintln(os.Stderr, "MinIO and act are not installed without micromamba, so their tests may be skipped")
+
+	var group errgroup.Group
+	var micromamba sync.Mutex // two runs of it would contend for its cache
+	for _, server := range wanted {
+		if _, err := exec.LookPath(server.Installer()); err != nil && server.Optional() {
+			fmt.Fprintf(os.Stderr, "%s is not installed without %s, so its tests may be skipped\n", server.Name, server.Installer())
+			continue
+		}
+		group.Go(func() error {
+			if server.Installer() == "micromamba" {
+				micromamba.Lock()
+				defer micromamba.Unlock()
+			}
+			return server.Install()
+		})
 	}
 	if err := group.Wait(); err != nil {
 		fmt.Fprintln(os.Stderr, err)

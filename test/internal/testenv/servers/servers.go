@@ -13,8 +13,8 @@ import (
 type Server struct {
 	Name, Version string
 	source        source
-	// goPackage is the package to build, if the source is Go.
-	goPackage string
+	// packages are what to fetch, if the source is Go or Debian.
+	packages string
 	// entry is the file to run, inside the installation.
 	entry string
 }
@@ -25,6 +25,8 @@ const (
 	fromGo source = iota
 	fromNPM
 	fromCondaForge
+	// fromDebian takes the version that the system's own repository has.
+	fromDebian
 )
 
 // The pinned servers.
@@ -33,12 +35,29 @@ var (
 	Versitygw = Server{"versitygw", "1.8.0", fromGo, "github.com/versity/versitygw/cmd/versitygw", "versitygw"}
 	Azurite   = Server{"azurite", "3.37.0", fromNPM, "", "node_modules/azurite/dist/src/blob/main.js"}
 	MinIO     = Server{"minio-server", "2025.01.20.14.49.07", fromCondaForge, "", "env/bin/minio"}
+	Ceph      = Server{"ceph", "debian", fromDebian, "ceph-mon ceph-osd radosgw", "usr/bin/radosgw"}
 )
 
-// Act is no server, but is installed like one. It runs the GitHub Action.
-var Act = Server{"act", "0.2.87", fromCondaForge, "", "env/bin/act"}
+// These are no servers, but are installed like them.
+var (
+	// Act runs the GitHub Action.
+	Act = Server{"act", "0.2.87", fromCondaForge, "", "env/bin/act"}
+	// Qemu runs the build for arm64.
+	Qemu = Server{"qemu-execve-aarch64", "10.2", fromCondaForge, "", "env/bin/qemu-execve-aarch64"}
+	// Wine runs the build for Windows. The linker is for a library that Wine lacks.
+	Wine = Server{"wine", "debian", fromDebian, "wine64 binutils-mingw-w64-x86-64", "usr/lib/wine/wine64"}
+)
 
-func (s Server) dir() (string, error) {
+// Installer names the program that fetches the server.
+func (s Server) Installer() string {
+	return map[source]string{fromGo: "go", fromNPM: "npm", fromCondaForge: "micromamba", fromDebian: "apt-get"}[s.source]
+}
+
+// Optional reports whether a contributor need not have the server's installer.
+func (s Server) Optional() bool { return s.source == fromCondaForge || s.source == fromDebian }
+
+// Dir returns where the server is, or would be, installed.
+func (s Server) Dir() (string, error) {
 	root := os.Getenv("CLOUDLOCK_TEST_SERVERS")
 	if root == "" {
 		cache, err := os.UserCacheDir()
@@ -52,7 +71,7 @@ func (s Server) dir() (string, error) {
 
 // Command returns the words that start the server, or why it cannot be started.
 func (s Server) Command() ([]string, error) {
-	dir, err := s.dir()
+	dir, err := s.Dir()
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +92,7 @@ func (s Server) Command() ([]string, error) {
 // Install fetches the server unless it is there. An installation appears by a
 // rename, so one that is interrupted or run twice at once does no harm.
 func (s Server) Install() error {
-	dir, err := s.dir()
+	dir, err := s.Dir()
 	if err != nil {
 		return err
 	}
@@ -94,8 +113,11 @@ func (s Server) Install() error {
 	defer func() { _ = os.RemoveAll(draft) }()
 
 	fmt.Fprintf(os.Stderr, "installing %s %s in %s\n", s.Name, s.Version, dir)
-	cmd := s.installer(draft)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = draft, os.Stderr, os.Stderr
+	cmd := s.installCommand(draft)
+	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
+	if s.source != fromDebian { // whose script is found from the working directory
+		cmd.Dir = draft
+	}
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("installing %s: %w", s.Name, err)
 	}
@@ -105,14 +127,16 @@ func (s Server) Install() error {
 	return nil
 }
 
-func (s Server) installer(dir string) *exec.Cmd {
+func (s Server) installCommand(dir string) *exec.Cmd {
 	switch s.source {
 	case fromNPM:
 		return exec.Command("npm", "install", "--prefix", dir, "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error", s.Name+"@"+s.Version)
 	case fromCondaForge:
 		return exec.Command("micromamba", "create", "--yes", "--quiet", "--prefix", filepath.Join(dir, "env"), "--channel", "conda-forge", s.Name+"="+s.Version)
+	case fromDebian:
+		return exec.Command("sh", "-c", `"$(dirname "$(go env GOMOD)")/scripts/unpack-debian" "$0" `+s.packages, dir)
 	default:
-		cmd := exec.Command("go", "install", s.goPackage+"@v"+s.Version)
+		cmd := exec.Command("go", "install", s.packages+"@v"+s.Version)
 		cmd.Env = append(os.Environ(), "GOBIN="+dir, "CGO_ENABLED=0")
 		return cmd
 	}
