@@ -28,6 +28,9 @@ type PastRun struct {
 	Outcome  Outcome `json:"outcome"`
 	// Reason is set when the run did not end by itself.
 	Reason string `json:"reason,omitzero"`
+	// Sequence is the run's own, if it had one, and CIURL is as in [Holder].
+	Sequence *uint64 `json:"sequence,omitzero"`
+	CIURL    string  `json:"ci_url,omitzero"`
 	// Age is the time since EndedAt.
 	Age time.Duration `json:"-"`
 }
@@ -49,6 +52,6 @@ func pastRun(r *record.Run, now time.Time) *PastRun {
 	}
 	return &PastRun{
 		Host: r.Host, StartedAt: r.StartedAt, EndedAt: r.EndedAt, ExitCode: r.ExitCode,
-		Outcome: Outcome(r.Outcome), Reason: r.Reason, Age: max(0, now.Sub(r.EndedAt)),
+		Outcome: Outcome(r.Outcome), Reason: r.Reason, Sequence: r.Sequence, CIURL: r.CIURL, Age: max(0, now.Sub(r.EndedAt)),
 	}
 }

@@ -56,7 +56,7 @@ func TestHistoryKeepsItsRoomBesideKeysAndPeriods(t *testing.T) {
 		for range 20 {
 			_ = b.run(lockfile.RunOptions{Schedule: everyMinute}, lasting(time.Minute, wordyError(strings.Repeat("x", 300))))
 		}
-		if size, runs := len(b.body()), len(b.status().History()); size > 4500 || runs < 8 {
+		if size, runs := len(b.body()), len(b.status().History()); size > 5500 || runs < 8 {
 			b.Errorf("%d runs in %d bytes", runs, size)
 		}
 	})
@@ -160,6 +160,155 @@ func TestWorkThatAnInnerLockCouldNotStopKeepsTheOuterToo(t *testing.T) {
 		err := b.run(plain, func(ctx context.Context, _ *lockfile.Lease) error { return b.lockNamed("inner").Run(ctx, plain, die) })
 		if !errors.Is(err, lockfile.ErrStillRunning) || b.status().State != lockfile.Held {
 			b.Errorf("%v, leaving %s", err, b.body())
+		}
+	})
+}
+
+func TestNoOperatorsWriteChangesAPastRun(t *testing.T) {
+	pause := func(b *bench) error { _, err := b.lock().Pause(b.Context(), time.Hour, "to look"); return err }
+	resume := func(b *bench) error { _, err := b.lock().Resume(b.Context()); return err }
+	unlock := func(b *bench) error {
+		_, err := b.lock().Unlock(b.Context(), lockfile.UnlockOptions{Reason: "to tidy"})
+		return err
+	}
+	// The first write comes while the dead holder's lease is running, or after it.
+	for _, delay := range []time.Duration{30 * time.Second, time.Hour} {
+		onBench(t, func(b *bench) {
+			_ = b.run(kept, lasting(25*time.Second, lockfile.ErrStillRunning))
+			time.Sleep(delay)
+			for i, write := range []func(*bench) error{pause, resume, pause, unlock} {
+				b.must(write(b))
+				time.Sleep(10 * time.Minute)
+				run := b.status().History()[0]
+				if took := run.EndedAt.Sub(run.StartedAt); took < 17*time.Second || took > 25*time.Second || run.Reason != "its holder died" {
+					b.Errorf("after write %d, the run took %s: %s", i, took, run.Reason)
+				}
+			}
+		})
+	}
+}
+
+func TestRunThatIsForcedOutLastsUntilThen(t *testing.T) {
+	onBench(t, func(b *bench) {
+		_, err := b.lock().Acquire(b.Context(), lockfile.Options{TTL: lockfile.Forever, Keep: true})
+		b.must(err)
+		time.Sleep(time.Hour)
+		_, err = b.lock().Unlock(b.Context(), lockfile.UnlockOptions{Now: true})
+		b.must(err)
+		if run := b.status().LastRun; run.EndedAt.Sub(run.StartedAt) != time.Hour {
+			b.Errorf("%+v", run)
+		}
+	})
+}
+
+func TestHistoryShowsEachRunsOwnSequence(t *testing.T) {
+	onBench(t, func(b *bench) {
+		b.must(b.run(build(811), succeed))
+		_ = b.run(build(812), die)
+		time.Sleep(2 * time.Minute)
+		rollback := build(811).Options
+		rollback.Rollback = true
+		held, err := b.lock().Acquire(b.Context(), rollback)
+		b.must(err)
+		b.must(b.lock().ReleaseWithExitCode(b.Context(), held.Holder.ID, 0))
+		var got []string
+		for _, run := range b.status().History() {
+			got = append(got, fmt.Sprint(*run.Sequence, " ", run.Outcome))
+		}
+		if strings.Join(got, "|") != "811 succeeded|812 failed|811 succeeded" {
+			b.Error(got)
+		}
+	})
+}
+
+func TestTimeOutOfRangeCostsOnlyItsOwnEntry(t *testing.T) {
+	onBench(t, func(b *bench) {
+		b.mem.Put(key, []byte(`{"cloudlock":1,"state":"free","keep":true,"fence":3,
+			"history":[["a",999999999999999,1,0],["b",1,9223372036854775807,0],["c",1700000000,5,0]]}`))
+		if history := b.status().History(); len(history) != 1 || history[0].Host != "c" {
+			b.Error(history)
+		}
+	})
+}
+
+func TestOperatorsReasonIsCutToFitAFullRecord(t *testing.T) {
+	onBench(t, func(b *bench) {
+		full := `{"cloudlock":1,"state":"held","ttl":"1m","keep":true,"holder":{"id":"x","command":"` + strings.Repeat("x", lockfile.MaxRecordSize-700) + `"}}`
+		reason := strings.Repeat("<", 200)
+		b.mem.Put(key, []byte(full))
+		_, err := b.lock().Pause(b.Context(), time.Hour, reason)
+		b.must(err)
+
+		b.mem.Put(key, []byte(full))
+		_, err = b.lock().Unlock(b.Context(), lockfile.UnlockOptions{Reason: reason})
+		b.must(err)
+		if s := b.status(); s.State != lockfile.Free || !strings.HasSuffix(s.LastRun.Reason, "<<<") {
+			b.Error(s, s.LastRun)
+		}
+	})
+}
+
+func TestKeptLockIsKeptForEveryCaller(t *testing.T) {
+	keptSlot := fromPool("blue")
+	keptSlot.Keep = true
+	for _, first := range []lockfile.RunOptions{kept, keptSlot} {
+		onBench(t, func(b *bench) {
+			b.must(b.run(fromPool("green"), succeed))
+			b.must(b.run(first, succeed))
+			for _, o := range []lockfile.RunOptions{fromPool("green"), shared, plain} {
+				lease := b.hold(o)
+				_ = lease.Release(errJob)
+				if lease.Fence() == 0 {
+					b.Errorf("no fence for %+v", o.Options)
+				}
+			}
+			failures := 0
+			for _, part := range append(b.status().Slots(), b.status()) {
+				if part.LastRun != nil && part.LastRun.Outcome == lockfile.Failed {
+					failures++
+				}
+			}
+			if failures != 3 {
+				b.Errorf("%d of 3 failures are recorded", failures)
+			}
+		})
+	}
+}
+
+func TestCrowdOfCapturedJobsEndsTogetherUnderOneWriteASecond(t *testing.T) {
+	onBench(t, func(b *bench) {
+		b.store = &oneWriteASecond{Store: b.mem, written: map[string]time.Time{}}
+		var leases []*lockfile.Lease
+		for range 30 {
+			leases = append(leases, b.hold(lockfile.RunOptions{Options: lockfile.Options{Slots: 30, Keep: true}}))
+		}
+		time.Sleep(5 * time.Second)
+		for i, lease := range leases {
+			b.running.Go(func() {
+				time.Sleep(time.Duration(i) * 10 * time.Millisecond)
+				var result error
+				if i == 7 {
+					result = errJob
+				}
+				_ = lease.Release(result)
+				if err := lease.SaveOutput(b.Context(), fmt.Append(nil, "job ", i)); err != nil {
+					b.Error(err)
+				}
+			})
+		}
+		b.running.Wait()
+		if failed, err := b.lock().Output(b.Context(), true); err != nil || string(failed.Text) != "job 7" {
+			b.Error(failed, err)
+		}
+	})
+}
+
+func TestBusySlotShowsItsLabelAndItsEnd(t *testing.T) {
+	onBench(t, func(b *bench) {
+		_, err := b.lock().Acquire(b.Context(), lockfile.Options{Pool: []string{"s1"}, TTL: 20 * time.Hour, Labels: map[string]string{"for": "demo"}})
+		b.must(err)
+		if err := b.run(fromPool("s1"), fail); !strings.HasSuffix(err.Error(), "[for=demo] until 2000-01-01T20:00:00Z") {
+			b.Error(err)
 		}
 	})
 }

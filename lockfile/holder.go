@@ -32,6 +32,8 @@ type Holder struct {
 	Pod        string            `json:"pod,omitzero"`
 	Labels     map[string]string `json:"labels,omitempty"`
 	AcquiredAt time.Time         `json:"acquired_at"`
+	// Sequence is the holder's own, if it gave one.
+	Sequence *uint64 `json:"sequence,omitzero"`
 }
 
 // String names the holder for people. Its wording may change.
@@ -55,7 +57,7 @@ func holderOf(h *record.Holder) *Holder {
 	}
 	return &Holder{
 		ID: h.ID, Host: h.Host, User: h.User, PID: h.PID, Command: h.Command,
-		CIURL: h.CIURL, Pod: h.Pod, Labels: maps.Clone(h.Labels), AcquiredAt: h.AcquiredAt,
+		CIURL: h.CIURL, Pod: h.Pod, Labels: maps.Clone(h.Labels), AcquiredAt: h.AcquiredAt, Sequence: h.Sequence,
 	}
 }
 

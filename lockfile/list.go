@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/cloudlock-cli/cloudlock/internal/scratch"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/object"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/slot"
@@ -85,31 +87,23 @@ func (l *listedLock) status() Status {
 
 // readAll reads the small objects under prefix, and calls visit for one at a time.
 func (b *bucket) readAll(ctx context.Context, prefix string, visit func(*file)) error {
-	ctx, abort := context.WithCancelCause(ctx)
-	defer abort(nil)
-
-	var (
-		mu      sync.Mutex
-		failure error
-		readers sync.WaitGroup
-	)
-	keys := make(chan string)
-	for range listReaders {
-		readers.Go(func() {
-			for key := range keys {
-				f := b.file(key)
-				err := f.Read(ctx, b.policy(storePatience))
-				f.view() // parsing needs no turn
-				mu.Lock()
-				if failure = cmp.Or(failure, err); f.Last().Body != nil {
-					visit(f)
-				}
-				mu.Unlock()
-				if b.Classify(err).Transient() {
-					abort(err) // the store is down; a refusal may concern one object only
-				}
-			}
-		})
+	readers, ctx := errgroup.WithContext(ctx)
+	readers.SetLimit(listReaders)
+	var turn sync.Mutex
+	var failure error
+	read := func(key string) error {
+		f := b.file(key)
+		err := f.Read(ctx, b.policy(storePatience))
+		f.view() // parsing needs no turn
+		turn.Lock()
+		defer turn.Unlock()
+		if failure = cmp.Or(failure, err); f.Last().Body != nil {
+			visit(f)
+		}
+		if b.Classify(err).Transient() {
+			return err // the store is down; a refusal may concern one object only
+		}
+		return nil
 	}
 
 	// A listing that fails starts over, so keys may come twice.
@@ -118,15 +112,14 @@ func (b *bucket) readAll(ctx context.Context, prefix string, visit func(*file)) 
 		err := b.list(ctx, prefix, func(e Entry) bool {
 			if !e.Opaque && !sent[e.Key] && !scratch.IsKey(e.Key) && mayBeOurs(e.Key) {
 				sent[e.Key] = true
-				keys <- e.Key
+				readers.Go(func() error { return read(e.Key) })
 			}
 			return ctx.Err() == nil
 		})
 		return cmp.Or(context.Cause(ctx), err)
 	})
-	close(keys)
-	readers.Wait()
-	return cmp.Or(err, failure)
+	outage := readers.Wait()
+	return cmp.Or(err, outage, failure)
 }
 
 // mayBeOurs reports whether key could name a lock, or a side object of one.

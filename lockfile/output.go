@@ -2,7 +2,6 @@ package lockfile
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -49,8 +48,12 @@ func (o storedOutput) encode() ([]byte, error) {
 }
 
 // newerThan orders runs by their fences where they can be, since times have whole seconds.
+// Each slot counts its own fences.
 func (o storedOutput) newerThan(other storedOutput) bool {
-	return cmp.Or(o.Run.EndedAt.Compare(other.Run.EndedAt), cmp.Compare(o.Fence, other.Fence)) > 0
+	if o.Slot == other.Slot && o.Run.EndedAt.Equal(other.Run.EndedAt) {
+		return o.Fence > other.Fence
+	}
+	return o.Run.EndedAt.After(other.Run.EndedAt)
 }
 
 // outputSuffix keeps a failure's output apart, so that no success overwrites it.
@@ -91,11 +94,16 @@ func (l *Lease) SaveOutput(ctx context.Context, text []byte) error {
 		}
 		o.AssumeAbsent()
 	}
+	before := o.Last().Version
 	return o.Update(ctx, p, func() (object.Change, error) {
 		switch earlier, ours := parseOutput(o.Last().Body); {
 		case o.Last().Exists && !ours:
 			return object.Change{}, fmt.Errorf("%s is not an output that this version can replace", b.url(key))
 		case ours && earlier.Run.EndedAt.After(output.Run.EndedAt):
+			return object.Change{}, nil
+		case ours && o.Last().Version != before && !output.newerThan(earlier):
+			// Of the slots' jobs that end together, any one is the last. If each insisted,
+			// a store that takes one write a second would turn most of them away.
 			return object.Change{}, nil
 		default:
 			return object.Change{Body: body}, nil

@@ -30,8 +30,9 @@ func (l *Lock) Pause(ctx context.Context, d time.Duration, reason string) (Statu
 		if v.Record == nil || v.Record.State == record.Closing && v.Leased() {
 			return edit{}, f.obstacle() // the delete that is on its way would take the pause with it
 		}
-		pause := record.Pause{By: operator(), Reason: shortReason(reason), Until: record.Stamp(v.Date.Add(d))}
-		return edit{write, v.WithPause(pause)}, nil
+		return edit{write, withReason(reason, func(reason string) record.Record {
+			return v.WithPause(record.Pause{By: operator(), Reason: reason, Until: record.Stamp(v.Date.Add(d))})
+		})}, nil
 	})
 	if err != nil {
 		return Status{}, err

@@ -48,7 +48,7 @@ func (c *call) newLease(ctx context.Context) *Lease {
 		o, main := r.Options, r.Lock.file()
 		h := &holding{call: c, handle: l, options: o, work: c.works[i], main: main, file: main, slots: newSlots(main), holder: thisProcess()}
 		h.holder.ID, h.holder.Command, h.holder.Labels = l.id, o.Command, maps.Clone(o.Labels)
-		h.ttl = h.ttlWhile(false)
+		h.holder.Sequence, h.ttl = h.work.sequence, h.ttlWhile(false)
 		if c.isStep() {
 			h.step = randomID(8)
 		}

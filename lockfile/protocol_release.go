@@ -15,7 +15,8 @@ import (
 // runs. The renewals have been stopped.
 func (h *holding) finish(ctx context.Context, job *jobError, lost bool) {
 	if h.result = job.outcome(lost); h.result != nil {
-		h.result.Host, h.result.StartedAt, h.result.EndedAt = h.holder.Host, h.startedAt, h.file.StoreTime().UTC().Round(time.Second)
+		*h.result = h.result.By(h.holder)
+		h.result.StartedAt, h.result.EndedAt = h.startedAt, h.file.StoreTime().UTC().Round(time.Second)
 	}
 	if job.stillRunning {
 		return

@@ -12,6 +12,9 @@ import (
 // maxReasonSize bounds a job's reason in the history, in bytes.
 const maxReasonSize = 200
 
+// signatureRoom covers what a record gains when it is signed for a write.
+const signatureRoom = 64
+
 // lostReason is the history's reason for a run that did not keep its lock to the end.
 const lostReason = "the lock was lost or revoked"
 
@@ -156,4 +159,14 @@ func reasonOf(err error) string {
 func shortReason(reason string) string {
 	reason = strings.ToValidUTF8(reason, "\uFFFD")
 	return strings.ToValidUTF8(reason[:min(len(reason), maxReasonSize)], "")
+}
+
+// withReason returns the record that build makes of as much of an operator's reason as fits.
+func withReason(reason string, build func(reason string) record.Record) record.Record {
+	for reason = shortReason(reason); ; reason = strings.ToValidUTF8(reason[:len(reason)/2], "") {
+		next := build(reason)
+		if _, err := encodeWithin(next.Trimmed(0), MaxRecordSize-signatureRoom); err == nil || reason == "" {
+			return next
+		}
+	}
 }

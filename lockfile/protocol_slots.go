@@ -72,8 +72,17 @@ func (h *holding) takeSlot(ctx context.Context, p object.Policy, name string) er
 // look counts only if the lease that the job starts under is older.
 func (h *holding) passMainUnderFreshLease(ctx context.Context, p object.Policy, name string) error {
 	for {
-		if err := h.passMain(ctx, p, name); err != nil || h.hasFreshLease() {
+		if err := h.passMain(ctx, p, name); err != nil {
 			return err
+		}
+		if h.mustKeepSlot() {
+			if err := h.keepSlot(ctx, p); err != nil {
+				return err
+			}
+			continue
+		}
+		if h.hasFreshLease() {
+			return nil
 		}
 		if h.bucket.clock.Now() >= p.Until {
 			return h.tooSlow()
@@ -91,7 +100,7 @@ func (h *holding) passMain(ctx context.Context, p object.Policy, name string) er
 		if err := h.admit(h.main); err != nil {
 			return edit{}, err
 		}
-		if v.Record.State == record.Free && v.Record.Slots.Has(name) && !growsOld(v.Date.Sub(v.Modified), record.Span(h.ttl)) {
+		if v.Record.State == record.Free && v.Record.Slots.Has(name) && !h.mustKeepMain() && !growsOld(v.Date.Sub(v.Modified), record.Span(h.ttl)) {
 			return edit{}, nil
 		}
 		next := v.Vacated()
@@ -99,7 +108,7 @@ func (h *holding) passMain(ctx context.Context, p object.Policy, name string) er
 		if !fits {
 			return edit{}, invalid("%s has had too many different slots: use the same pool each time, or destroy the lock to start afresh", h.main.url())
 		}
-		next.Slots = list
+		next.Slots, next.Keep = list, next.Keep || h.mustKeepMain()
 		return edit{write, next}, nil
 	})
 	return h.explainConflict(ctx, h.main, err)

@@ -41,6 +41,6 @@ func (h *holding) endStep(v record.View) edit {
 	if v.Record.State == record.Held {
 		return edit{write, v.Extended(0).WithStep(nil)}
 	}
-	v.Modified = h.file.StoreTime()
+	v.Date = h.file.StoreTime()
 	return edit{free, v.Vacated()}
 }

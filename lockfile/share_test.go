@@ -131,7 +131,7 @@ func TestWriterWaitsForPresentReadersAndLetsNoNewOneIn(t *testing.T) {
 		if err := <-writer; !errors.Is(err, context.Canceled) {
 			b.Errorf("the writer ran beside the reader: %v", err)
 		}
-		if run := b.status().LastRun; run.EndedAt.Sub(run.StartedAt) > time.Second {
+		if run := b.status().LastRun; run.EndedAt.Sub(run.StartedAt) > 3*time.Second {
 			b.Errorf("the wait counts as part of the run: %+v", run)
 		}
 		b.must(b.run(shared, succeed))

@@ -24,10 +24,8 @@ func (s Status) String() string {
 			fmt.Fprintf(&b, " for %s,", s.HeldFor.Round(time.Second))
 		}
 		b.WriteString(" since " + s.Holder.AcquiredAt.Format(time.RFC3339))
-		separator := "; labels "
-		for _, name := range slices.Sorted(maps.Keys(s.Holder.Labels)) {
-			b.WriteString(separator + name + "=" + s.Holder.Labels[name])
-			separator = ", "
+		if len(s.Holder.Labels) > 0 {
+			b.WriteString("; labels " + describeLabels(s.Holder.Labels, ", "))
 		}
 	}
 	taken := slices.DeleteFunc(s.Slots(), func(one Status) bool { return !one.isTaken() && one.AvailableIn == 0 })
@@ -65,10 +63,34 @@ func describeSlots(taken []Status) string {
 			parts = append(parts, one.String())
 			continue
 		}
-		parts = append(parts, fmt.Sprintf("slot %s by %s for %s", one.Slot, one.Holder, one.HeldFor.Round(time.Second)))
+		parts = append(parts, describeHeldSlot(one))
 	}
 	if len(taken) > named {
 		parts = append(parts, fmt.Sprintf("and %d more", len(taken)-named))
 	}
 	return strings.Join(parts, ", ")
+}
+
+// describeHeldSlot says who has a slot, what for and, unless a job is renewing it, until when.
+func describeHeldSlot(s Status) string {
+	text := fmt.Sprintf("slot %s by %s for %s", s.Slot, s.Holder, s.HeldFor.Round(time.Second))
+	if len(s.Holder.Labels) > 0 {
+		text += " [" + describeLabels(s.Holder.Labels, " ") + "]"
+	}
+	switch {
+	case s.ExpiresIn == Forever:
+		return text + " until it is released"
+	case s.Unattended:
+		return text + " until " + s.ReadAt.Add(s.ExpiresIn).UTC().Format(time.RFC3339)
+	default:
+		return text
+	}
+}
+
+func describeLabels(labels map[string]string, separator string) string {
+	var pairs []string
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		pairs = append(pairs, name+"="+labels[name])
+	}
+	return strings.Join(pairs, separator)
 }

@@ -77,12 +77,16 @@ func (l *Lock) Unlock(ctx context.Context, o UnlockOptions) (Status, error) {
 }
 
 func (f *file) unlock(ctx context.Context, o UnlockOptions) error {
-	explained := func(v record.View) record.View { return v.Explained(operator(), shortReason(o.Reason)) }
+	explained := func(change func(record.View) record.Record) func(record.View) record.Record {
+		return func(v record.View) record.Record {
+			return withReason(o.Reason, func(reason string) record.Record { return change(v.Explained(operator(), reason)) })
+		}
+	}
 	return eviction{
 		file: f, onWait: o.OnWait, leaveRecord: o.Reason != "",
 		atWork: func(v record.View) bool { return v.Leased() && !o.Now },
-		revoke: func(v record.View) record.Record { return explained(v).Revoked() },
-		free:   func(v record.View) record.Record { return explained(v).Vacated() },
+		revoke: explained(record.View.Revoked),
+		free:   explained(record.View.Vacated),
 		choose: func(v record.View) error {
 			switch {
 			case v.Record == nil && v.Content != record.FromJava:

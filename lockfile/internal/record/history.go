@@ -8,22 +8,33 @@ import (
 
 const (
 	maxRuns        = 20
-	maxHistorySize = 2 << 10
+	maxHistorySize = 3 << 10
 	// RememberedKeys is how many keys that succeeded a record keeps.
 	RememberedKeys = 32
 )
 
-// An entry is a Run in few bytes: [host, start, seconds, result, reason]. The start
-// is in Unix seconds, the result is an exit code or else an outcome, and the reason
+// An entry is a Run in few bytes: [host, start, seconds, result, reason, extras]. The
+// start is in Unix seconds, the result is an exit code or else an outcome, and the last two
 // may be missing. Entries are kept as they were read, so later releases can add to them.
 type entry = json.RawMessage
+
+// extras are the parts of an entry that most runs lack.
+type extras struct {
+	Sequence *uint64 `json:"seq,omitzero"`
+	CIURL    string  `json:"ci,omitzero"`
+}
+
+// lastSecond is the end of the year 9999, after which a time has no RFC 3339 form.
+const lastSecond = 253402300799
 
 func entryOf(r Run) entry {
 	fields := []any{r.Host, r.StartedAt.Unix(), max(0, r.EndedAt.Unix()-r.StartedAt.Unix()), r.Outcome}
 	if r.ExitCode != nil {
 		fields[3] = *r.ExitCode
 	}
-	if r.Reason != "" {
+	if more := (extras{Sequence: r.Sequence, CIURL: r.CIURL}); more != (extras{}) {
+		fields = append(fields, r.Reason, more)
+	} else if r.Reason != "" {
 		fields = append(fields, r.Reason)
 	}
 	e, _ := json.Marshal(fields) // strings and numbers cannot fail
@@ -33,9 +44,12 @@ func entryOf(r Run) entry {
 func runOf(e entry) (r Run, ok bool) {
 	var start, seconds int64
 	var result json.RawMessage
-	if json.Unmarshal(e, &[]any{&r.Host, &start, &seconds, &result, &r.Reason}) != nil {
+	var more extras
+	err := json.Unmarshal(e, &[]any{&r.Host, &start, &seconds, &result, &r.Reason, &more})
+	if err != nil || start < 0 || seconds < 0 || seconds > lastSecond-start {
 		return r, false
 	}
+	r.Sequence, r.CIURL = more.Sequence, more.CIURL
 	r.StartedAt, r.EndedAt = time.Unix(start, 0).UTC(), time.Unix(start+seconds, 0).UTC()
 	if json.Unmarshal(result, &r.Outcome) == nil {
 		return r, true

@@ -61,8 +61,9 @@ func (r *Record) WhyRevoked(id string) string {
 }
 
 // Explained returns the view with a note for the holder, if there is a holder and a reason.
+// A holder whose lease has run out gets none, since its run is over and would change.
 func (v View) Explained(by, reason string) View {
-	if v.Record.HasHolder() && reason != "" {
+	if v.Record.HasHolder() && v.Leased() && reason != "" {
 		r := *v.Record
 		r.Revocation = &Revocation{ID: r.Holder.ID, By: by, Reason: reason}
 		v.Record = &r

@@ -87,6 +87,8 @@ type Holder struct {
 	Lease Span `json:"lease,omitzero"`
 	// Pending is set until the holder has all that it needs to start its job.
 	Pending bool `json:"pending,omitzero"`
+	// Sequence is the holder's own, which is not the highest in a rollback.
+	Sequence *uint64 `json:"sequence,omitzero"`
 
 	unknown unknownFields
 }
@@ -118,10 +120,24 @@ type Run struct {
 	ExitCode  *int      `json:"exit_code,omitzero"`
 	Outcome   Outcome   `json:"outcome"`
 	Reason    string    `json:"reason,omitzero"`
+	Sequence  *uint64   `json:"sequence,omitzero"`
+	CIURL     string    `json:"ci_url,omitzero"`
 	// InHistory is missing from a last run whose writer kept no history.
 	InHistory bool `json:"in_history,omitzero"`
 
 	unknown unknownFields
+}
+
+// maxLinkSize keeps one run's link from crowding the others out of the history.
+const maxLinkSize = 256
+
+// By returns the run with what the history remembers of its holder.
+func (r Run) By(h Holder) Run {
+	r.Host, r.StartedAt, r.Sequence = h.Host, h.AcquiredAt, h.Sequence
+	if len(h.CIURL) <= maxLinkSize {
+		r.CIURL = h.CIURL
+	}
+	return r
 }
 
 // HasHolder reports whether the record names a holder, revoked or not.
@@ -139,8 +155,7 @@ func (r Record) Freed(end *Run) Record {
 			r.Revocation = nil // it was for an earlier holder, who has had time to read it
 		}
 		if r.Keep && end != nil && !r.Holder.Pending {
-			run := *end
-			run.Host, run.StartedAt = r.Holder.Host, r.Holder.AcquiredAt
+			run := end.By(*r.Holder)
 			if revoked != "" && run.Outcome != Succeeded {
 				run.Reason = revoked
 			}

@@ -43,6 +43,9 @@ type Ends struct {
 	TTL  time.Time `json:"ttl,omitzero"`
 	Step time.Time `json:"step,omitzero"`
 	Hold time.Time `json:"hold,omitzero"`
+	// Heard is the holder's last renewal, which is when its run ended if it has died.
+	// It counts only beside TTL.
+	Heard time.Time `json:"heard,omitzero"`
 
 	unknown unknownFields
 }
@@ -52,6 +55,7 @@ func (e Ends) IsZero() bool { return e.TTL.IsZero() && e.Step.IsZero() && e.Hold
 
 // Renewed returns r with a lease of at least ttl from the moment that it is written.
 func (r Record) Renewed(ttl Span) Record {
+	r.Ends.Heard = time.Time{}
 	if ttl >= r.TTL {
 		r.TTL, r.Ends.TTL = ttl, time.Time{}
 	}

@@ -142,7 +142,7 @@ func (v View) Carried() Record {
 		if holder.Kind == ByAcquire {
 			holder.Lease = r.Length() // not every stored record has it
 		}
-		r.Holder = &holder
+		r.Holder, r.Ends.Heard = &holder, v.lastHeard()
 	}
 	carry := func(s Span, stored time.Time) (Span, time.Time) {
 		if s == 0 || s == Forever {
@@ -163,20 +163,32 @@ func (v View) Carried() Record {
 	return r
 }
 
+// lastHeard returns when the lease was last renewed, or revoked. A write that only
+// carries it along, such as a pause, is no sign of the holder's life.
+func (v View) lastHeard() time.Time {
+	if ends := v.Record.Ends; !ends.TTL.IsZero() && !ends.Heard.IsZero() {
+		return ends.Heard
+	}
+	return Stamp(v.Modified)
+}
+
 // Vacated returns the record freed by somebody other than its holder, whose run
 // therefore counts as failed.
 func (v View) Vacated() Record {
-	reason := "its holder died"
+	reason, end := "its holder died", v.lastHeard()
 	if v.Record.State == Revoked || v.Leased() {
 		reason = "the lock was revoked"
 	}
-	return v.withoutOldPause().Freed(&Run{EndedAt: Stamp(v.Modified), Outcome: Failed, Reason: reason})
+	if v.Leased() {
+		end = Stamp(v.Date)
+	}
+	return v.withoutOldPause().Freed(&Run{EndedAt: end, Outcome: Failed, Reason: reason})
 }
 
 // Revoked returns the record that asks the holder to stop. Its lease runs on.
 func (v View) Revoked() Record {
 	r := v.Carried().WithHold(0)
-	r.State = Revoked
+	r.State, r.Ends.Heard = Revoked, time.Time{}
 	return r
 }
 
