@@ -30,30 +30,8 @@ func retried(o lockfile.RunOptions) lockfile.RunOptions { o.RetryFailed = true; 
 
 func neverStart(context.Context, *lockfile.Lease) error { return lockfile.ErrNotStarted }
 
-// asFirstRelease changes the stored period as the first release does: it sets
-// some of the fields that it knows, and keeps the rest. An empty value is removed.
-func (b *bench) asFirstRelease(fields map[string]string) {
-	b.Helper()
-	object, err := b.mem.Get(b.Context(), key)
-	b.must(err)
-	var record, period map[string]json.RawMessage
-	b.must(json.Unmarshal(object.Body, &record))
-	b.must(json.Unmarshal(record["period"], &period))
-	for name, value := range fields {
-		if period[name] = json.RawMessage(`"` + value + `"`); value == "" {
-			delete(period, name)
-		}
-	}
-	record["period"], err = json.Marshal(period)
-	b.must(err)
-	body, err := json.Marshal(record)
-	b.must(err)
-	_, err = b.mem.Replace(b.Context(), key, body, object.Version)
-	b.must(err)
-}
-
 func TestOnlyTheSameSchedulesClaimIsASkip(t *testing.T) {
-	const midnight, refused = "2000-01-01T00:00:00Z", "is refused"
+	const refused = "is refused"
 	for _, row := range []struct {
 		name   string
 		before func(*bench)
@@ -61,17 +39,17 @@ func TestOnlyTheSameSchedulesClaimIsASkip(t *testing.T) {
 		single, retried string
 	}{
 		{"the other succeeded", func(b *bench) { b.must(b.run(frequent, succeed)) }, refused, refused},
-		{"the other failed", func(b *bench) { _ = b.run(frequent, fail) }, refused, "runs"},
+		{"the other failed", func(b *bench) { _ = b.run(frequent, fail) }, refused, refused},
 		{"the other never started", func(b *bench) { _ = b.run(frequent, neverStart) }, "runs", "runs"},
 		{"the other failed in a later period", func(b *bench) { time.Sleep(5 * time.Minute); _ = b.run(frequent, fail) }, refused, refused},
 		{"the other succeeded, and ours then failed", func(b *bench) {
 			b.must(b.run(frequent, succeed))
 			_ = b.run(again(nightly), fail)
-		}, "skips", refused},
+		}, "skips", "runs"},
 		{"the other failed, and ours was withdrawn", func(b *bench) {
 			_ = b.run(frequent, fail)
 			_ = b.run(again(nightly), neverStart)
-		}, refused, "runs"},
+		}, refused, refused},
 		{"ours succeeded, and the other then failed", func(b *bench) {
 			b.must(b.run(nightly, succeed))
 			time.Sleep(5 * time.Minute)
@@ -85,19 +63,7 @@ func TestOnlyTheSameSchedulesClaimIsASkip(t *testing.T) {
 		{"the other failed, and a slow host ran our last period again", func(b *bench) {
 			_ = b.run(frequent, fail)
 			b.must(b.lockAt(-time.Minute).Run(b.Context(), again(nightly), succeed))
-		}, refused, "runs"},
-		{"ours failed, and the first release succeeded on the other", func(b *bench) {
-			_ = b.run(nightly, fail)
-			b.asFirstRelease(map[string]string{"by": "old", "succeeded": midnight, "schedule": "*/5 * * * * in UTC"})
 		}, refused, refused},
-		{"the other failed, and the first release succeeded on ours", func(b *bench) {
-			_ = b.run(frequent, fail)
-			b.asFirstRelease(map[string]string{"by": "old", "succeeded": midnight, "schedule": "0 0 * * * in UTC"})
-		}, "skips", "skips"},
-		{"the other failed, and the first release withdrew ours", func(b *bench) {
-			_ = b.run(frequent, fail)
-			b.asFirstRelease(map[string]string{"by": "", "schedule": "0 0 * * * in UTC"})
-		}, refused, "runs"},
 	} {
 		for i, options := range []lockfile.RunOptions{nightly, retried(nightly)} {
 			onBench(t, func(b *bench) {
@@ -120,18 +86,18 @@ func TestOnlyTheSameSchedulesClaimIsASkip(t *testing.T) {
 	}
 }
 
-func TestSecondJobOnOneScheduleIsWarned(t *testing.T) {
+func TestSecondJobOnOneScheduleIsRefused(t *testing.T) {
 	host, _ := os.Hostname()
 	for _, c := range []struct {
 		job, host string
 		after     time.Duration
-		warned    bool
+		want      string
 	}{
-		{"vacuum", host, 29 * time.Second, true},
-		{"vacuum", host, 32 * time.Second, false},
-		{"vacuum", "elsewhere", 0, false},
-		{"backup --password secret", host, 0, false},
-		{"", host, 0, false},
+		{"vacuum", host, 29 * time.Second, "is busy"},
+		{"vacuum", host, 32 * time.Second, "skips"},
+		{"vacuum", "elsewhere", 0, "skips"},
+		{"backup --password secret", host, 0, "skips"},
+		{"", host, 0, "skips"},
 	} {
 		onBench(t, func(b *bench) {
 			options := nightly
@@ -145,8 +111,8 @@ func TestSecondJobOnOneScheduleIsWarned(t *testing.T) {
 
 			time.Sleep(c.after)
 			options.Job = c.job
-			if got := b.attempt(options); got != "skips" || strings.Contains(b.logged.String(), "another command") != c.warned {
-				b.Errorf("%+v: the caller %s, and logs %q", c, got, &b.logged)
+			if got := b.attempt(options); got != c.want {
+				b.Errorf("%+v: the caller %s", c, got)
 			}
 			if hash := b.storedClaim().Job; len(hash) != 4 {
 				b.Errorf("the job is stored as %q, which is not 16 bits", hash)
@@ -159,9 +125,9 @@ type storedClaim struct{ Due, Job string }
 
 func (b *bench) storedClaim() storedClaim {
 	b.Helper()
-	var record struct{ Period struct{ Claim storedClaim } }
+	var record struct{ Periods struct{ Last storedClaim } }
 	b.must(json.Unmarshal([]byte(b.body()), &record))
-	return record.Period.Claim
+	return record.Periods.Last
 }
 
 // dueLater expects a run only in every second period.

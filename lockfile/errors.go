@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 )
 
 var (
@@ -16,8 +17,12 @@ var (
 	ErrSkipped = errors.New("there is nothing to do")
 	ErrLost    = errors.New("the lock is not held")
 
+	// ErrLastAttempt is returned by [Lease.StandBy].
+	ErrLastAttempt = errors.New("no attempt follows this one")
+
 	// ErrNotStarted may be wrapped by the function given to [Lock.Run], to say
-	// that it did no work at all. The period stays open and no run is recorded.
+	// that it did no work at all. The period stays open. No run is recorded, unless
+	// the error also has an ExitCode() int method, as one for a missing program may.
 	ErrNotStarted = errors.New("the job did not start")
 
 	// ErrStillRunning may be wrapped by the function given to [Lock.Run], to
@@ -36,8 +41,8 @@ func invalid(format string, args ...any) error { return invalidError{fmt.Errorf(
 // A BusyError says that the store answered, and somebody else has the lock.
 type BusyError struct {
 	Status Status
-	// OtherSchedule, if set, is the schedule of another job whose claim covers the
-	// caller's period. No wait helps: the two jobs need a lock each.
+	// OtherSchedule, if set, is the schedule of a claim that covers the caller's period, but
+	// was made on another schedule or for another [RunOptions.Job]. No wait helps.
 	OtherSchedule string
 }
 
@@ -51,12 +56,17 @@ func (*BusyError) Is(target error) bool { return target == ErrBusy }
 
 // A SkippedError says that there was nothing to do: the period or key has been
 // done or, without [RunOptions.RetryFailed], attempted; the period falls in a
-// pause; or the sequence is outdated.
+// pause, or its [RunOptions.CatchUp] has passed; its last attempt was another caller's;
+// or the sequence is outdated.
 type SkippedError struct {
 	Status Status
 	Reason string
 	// Outdated is set if the reason is that a higher sequence has started.
 	Outdated bool
+
+	// lasts tells a caller who stands by whether to go on, and wait for how long at most.
+	lasts skipLength
+	wait  time.Duration
 }
 
 func (e *SkippedError) Error() string { return fmt.Sprintf("%s: %s", e.Status.Lock, e.Reason) }
@@ -76,6 +86,18 @@ func (e *LostError) Error() string { return fmt.Sprintf("not holding %s: %s", e.
 
 // Is makes the error match [ErrLost].
 func (*LostError) Is(target error) bool { return target == ErrLost }
+
+// A DiedError says that the holder of a period's last attempt died, and so cannot report
+// that the period has failed. One of the callers who stand by gets it in that one's place.
+type DiedError struct {
+	Status  Status
+	Host    string
+	Attempt int
+}
+
+func (e *DiedError) Error() string {
+	return fmt.Sprintf("the job under %s has failed: attempt %d was its last, and its holder died on %s", e.Status.Lock, e.Attempt, e.Host)
+}
 
 // A ForeignError says that the object is not a lock that this version can use.
 // It has been left as it was.

@@ -16,6 +16,9 @@ const (
 	Failed Outcome = "failed"
 	// Released is an acquired lock that was given back, with no result known.
 	Released Outcome = "released"
+	// Missed stands for a stretch of firings that had no run. Its StartedAt and EndedAt are
+	// the first and the last of them, and it has no Host.
+	Missed Outcome = "missed"
 )
 
 // A PastRun is an entry in a kept lock's history. Its times are the store's.

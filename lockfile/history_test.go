@@ -95,8 +95,8 @@ func TestPauseLeavesAJobAloneSpendsNoPeriodAndEnds(t *testing.T) {
 			}
 		}
 		found, err := b.lock().Resume(b.Context())
-		if err != nil || found.Paused == nil || b.objects() != "" {
-			b.Error(found, err, b.objects())
+		if err != nil || found.Paused == nil {
+			b.Error(found, err)
 		}
 		b.must(b.run(periodic, succeed))
 

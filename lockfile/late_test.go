@@ -129,7 +129,7 @@ func TestCallerNeverSkipsBecauseOfItsOwnClaim(t *testing.T) {
 				if b.elapsed() < downUntil {
 					return fault(lockfile.Unknown)
 				}
-				if downUntil == 0 && strings.Contains(r.body, `"period"`) {
+				if downUntil == 0 && strings.Contains(r.body, `"periods"`) {
 					downUntil = b.elapsed() + 25*time.Second
 				}
 				return r.send(ctx)
@@ -143,7 +143,7 @@ func TestCallerNeverSkipsBecauseOfItsOwnClaim(t *testing.T) {
 			var stall sync.Once
 			err := b.through(key, func(ctx context.Context, r storeCall) error {
 				err := r.send(ctx)
-				if strings.Contains(r.body, `"period"`) {
+				if strings.Contains(r.body, `"periods"`) {
 					stall.Do(func() {
 						time.Sleep(70 * time.Second)
 						b.must(b.run(plain, succeed))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/clock"
+	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/slot"
 )
 
@@ -18,6 +19,10 @@ type Lease struct {
 	id string
 	// holdings are in the order in which the locks were given.
 	holdings []*holding
+	// attempt is the claim of the first lock that has a period.
+	attempt record.Claim
+	// standby is set if the caller has CatchUp or Retries.
+	standby *standby
 	// leaving waits for the caller to have left every queue.
 	leaving sync.WaitGroup
 
@@ -106,7 +111,6 @@ func (l *Lease) Release(result error) error {
 		job.echoesLoss = loss != nil && errors.Is(result, context.Canceled) && errors.Is(context.Cause(l.ctx), loss)
 		l.eachHolding(func(h *holding) { h.finish(l.ctx, job, loss != nil) })
 		l.leaving.Wait()
-		l.released.Store(true)
 		switch {
 		case loss == nil, errors.Is(job.lost, loss):
 			l.result = job.forCaller()
@@ -115,6 +119,7 @@ func (l *Lease) Release(result error) error {
 		default:
 			l.result = errors.Join(loss, job.forCaller())
 		}
+		l.released.Store(true)
 	})
 	return l.result
 }

@@ -40,7 +40,7 @@ func (f *file) status() Status {
 		past = new(v.Vacated()) // a dead holder's run has failed, though no successor has recorded that
 	}
 	s.LastRun, s.LastSuccess, s.record = pastRun(past.LastRun, v.Date), pastRun(r.LastSuccess, v.Date), past
-	s.Period = periodOf(r)
+	s.Period = periodOf(v)
 	if r.Sequence != nil {
 		s.Sequence = new(r.Sequence.Highest)
 	}

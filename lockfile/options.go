@@ -71,12 +71,26 @@ type RunOptions struct {
 	Schedule Schedule
 	// RetryFailed allows more attempts in a period until one has succeeded.
 	RetryFailed bool
+	// At, if set, is the firing that the call is for, in place of the present time.
+	At time.Time
+	// CatchUp lets the run start up to this long after its firing, and never later. Until
+	// then, or until the next firing, the caller waits out a pause, a busy lock and an outage.
+	CatchUp time.Duration
+	// Retries allows this many more attempts in a period, across all callers, after one has
+	// failed or its holder has died. Each comes RetryDelay after the last, or a minute if that
+	// is zero. Callers stand by until the period is settled or over, so [Lock.Run] may call
+	// its function several times. Only the caller whose attempt was the last gets its
+	// result, and the others a [*SkippedError]. See also [DiedError].
+	Retries    int
+	RetryDelay time.Duration
 	// Once allows attempts until one has succeeded for this key. It implies Keep.
 	Once string
-	// Again runs although the period or key is done, or the sequence is outdated.
+	// Again runs although the period or key is done, or the sequence is outdated. With
+	// none of those, it uses the schedule on record. It makes one attempt, whatever
+	// CatchUp and Retries say.
 	Again bool
 	// Job tells apart two jobs that share a lock and a Schedule by mistake, so that
-	// the one which is skipped logs a warning. Only 16 bits of its hash are stored.
+	// the second gets a [*BusyError]. Only 16 bits of its hash are stored.
 	Job string
 
 	// ID runs the function as a step under a lock that [Lock.Acquire] took. The
@@ -119,9 +133,14 @@ func (o Options) checkSlots() error {
 	return nil
 }
 
+// tracked reports whether the lock remembers what has run for such a caller.
+func (o RunOptions) tracked() bool { return o.Schedule != nil || o.Once != "" || o.Sequence != nil }
+
+func (o RunOptions) standsBy() bool { return !o.Again && (o.CatchUp > 0 || o.Retries > 0) }
+
 func (o RunOptions) check(kind record.Kind) error {
 	repeatable := o.Schedule != nil || o.Once != ""
-	tracked, slotted := repeatable || o.Sequence != nil, !o.want().Whole()
+	tracked, slotted := o.tracked(), !o.want().Whole()
 	switch {
 	case kind == record.ByAcquire && (repeatable || o.MinHold != 0 || o.ID != ""):
 		return invalid("an acquired lock has no period, key, minimum hold or given ID")
@@ -131,8 +150,14 @@ func (o RunOptions) check(kind record.Kind) error {
 		return invalid("the grace and the minimum hold must be finite and not negative")
 	case o.Schedule != nil && o.Once != "":
 		return invalidError{cause.ErrPeriodAndKey}
-	case o.RetryFailed && !repeatable, o.Again && !tracked:
+	case o.RetryFailed && !repeatable, o.Again && !tracked && (kind == record.ByAcquire || o.ID != ""):
 		return invalidError{cause.ErrNothingToRepeat}
+	case o.CatchUp < 0 || o.CatchUp > clock.Longest && o.CatchUp != Forever || o.Retries < 0 || o.RetryDelay < 0 || o.RetryDelay > clock.Longest:
+		return invalid("CatchUp, Retries and RetryDelay must not be negative, or longer than 100 years")
+	case o.Schedule == nil && (o.CatchUp != 0 || o.Retries != 0 || !o.At.IsZero()):
+		return invalid("CatchUp, Retries and At need a Schedule")
+	case o.RetryDelay != 0 && o.Retries == 0:
+		return invalid("RetryDelay needs Retries")
 	case o.ID != "" && (tracked || slotted || o.Keep || o.MinHold > 0 || len(o.Labels) > 0):
 		return invalidError{cause.ErrStepOptions}
 	case tracked && slotted:

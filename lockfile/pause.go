@@ -31,7 +31,7 @@ func (l *Lock) Pause(ctx context.Context, d time.Duration, reason string) (Statu
 			return edit{}, f.obstacle() // the delete that is on its way would take the pause with it
 		}
 		return edit{write, withReason(reason, func(reason string) record.Record {
-			return v.WithPause(record.Pause{By: operator(), Reason: reason, Until: record.Stamp(v.Date.Add(d))})
+			return v.WithPause(record.Pause{By: operator(), Reason: reason, Since: pausedSince(v), Until: record.Stamp(v.Date.Add(d))})
 		})}, nil
 	})
 	if err != nil {

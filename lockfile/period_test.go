@@ -185,14 +185,6 @@ func TestClockFarAheadSpendsNoPeriod(t *testing.T) {
 	})
 }
 
-func TestDifferentScheduleIsWarnedOf(t *testing.T) {
-	onBench(t, func(b *bench) {
-		b.must(b.run(hourly, succeed))
-		b.attempt(lockfile.RunOptions{Schedule: everyMinute})
-		b.wantLogged("every 1h0m0s")
-	})
-}
-
 func TestOnceRemembersThirtyTwoKeys(t *testing.T) {
 	onBench(t, func(b *bench) {
 		for i := range 33 {

@@ -42,7 +42,7 @@ func (h *holding) refuseIfPaused(main *file) error {
 	case !main.view().Paused(), h.options.ignorePause:
 		return nil
 	case slices.ContainsFunc(h.works, func(w *work) bool { return w.periodic() && !w.again }):
-		return &SkippedError{Status: main.status(), Reason: "it is paused"}
+		return &SkippedError{Status: main.status(), Reason: "it is paused", lasts: whilePaused}
 	default:
 		return &BusyError{Status: main.status()}
 	}

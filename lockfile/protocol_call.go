@@ -23,6 +23,8 @@ type call struct {
 	waited bool
 	// mayHaveClaimed is set once a write has been made that spends a period.
 	mayHaveClaimed bool
+	// lastLease is that of the latest try, even if it came to nothing.
+	lastLease *Lease
 }
 
 func newCall(requests []Request, kind record.Kind) *call {

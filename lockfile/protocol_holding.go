@@ -49,6 +49,8 @@ type holding struct {
 	renewals     *lease.Lease
 	// result is how the job ended, if it started.
 	result *record.Run
+	// failedStart is why it could not start, if that is worth recording.
+	failedStart *record.Run
 }
 
 // ttlWhile returns the length of the caller's lease, while its record is pending or not.

@@ -1,14 +1,15 @@
 package lockfile
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
+	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
+	"github.com/cloudlock-cli/cloudlock/lockfile/internal/calendar"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
 )
+
+// This file decides whether a caller may make an attempt at its period.
 
 const (
 	// earlyStart lets a scheduler on another machine's clock fire a little early.
@@ -17,221 +18,220 @@ const (
 	// are due together.
 	sameFiring = 30 * time.Second
 	// maxLead is how far ahead of the store a host may be and claim a period.
-	maxLead = 2 * time.Minute
+	maxLead           = 2 * time.Minute
+	defaultRetryDelay = time.Minute
 )
 
-// work is what a run is for: a period or a key, a sequence, or (when zero) nothing
-// that the lock keeps track of.
-type work struct {
+// A period is the one that a caller has come for, with what it has learnt of it.
+type period struct {
 	schedule   Schedule
 	start, end time.Time
 	jobHash    string
-	keyHash    string
-	sequence   *uint64
-	// rollback lets the job run although its sequence is outdated.
-	rollback bool
 
-	retryFailed, again bool
-	warned             bool
+	catchUp, retryDelay time.Duration
+	retries             int
+	retryFailed, again  bool
+
+	// seen is the latest attempt at this period that the caller has read of, and made
+	// the one that it has written.
+	seen, made record.Claim
+	// unknown is set if the lock was last seen to know no schedule, and clashed if the
+	// caller was refused for a claim on another.
+	unknown, clashed bool
+	warned           bool
+	// spellings says of each stored schedule whether it is this one, which is slow to work out.
+	spellings map[string]bool
 }
 
-func newWork(o RunOptions, now time.Time) *work {
-	w := &work{schedule: o.Schedule, retryFailed: o.RetryFailed, again: o.Again, rollback: o.Again || o.Rollback}
-	if o.Sequence != nil {
-		w.sequence = new(*o.Sequence)
+func newPeriod(o RunOptions, now time.Time) *period {
+	// The local clock decides, because that is the one on which cron fired.
+	start, end := o.Schedule.Period(cmp.Or(o.At, now))
+	if o.At.IsZero() && end.Sub(now) <= min(earlyStart, end.Sub(start)/10) {
+		start, end = o.Schedule.Period(end)
 	}
-	// A command line may hold a password. Two bytes are too few to confirm a guess.
-	w.jobHash, w.keyHash = shortHash(o.Job, 2), shortHash(o.Once, 16)
-	if o.Schedule != nil {
-		// The local clock decides, because that is the one on which cron fired.
-		start, end := o.Schedule.Period(now)
-		if end.Sub(now) <= min(earlyStart, end.Sub(start)/10) {
-			start, end = o.Schedule.Period(end)
-		}
-		w.start, w.end = start.UTC(), end
+	p := &period{schedule: o.Schedule, start: start.UTC(), end: end.UTC(), again: o.Again, spellings: map[string]bool{}}
+	if !o.Again { // that is a person, who wants one attempt, now
+		p.catchUp, p.retries, p.retryFailed = o.CatchUp, o.Retries, o.RetryFailed || o.Retries > 0
+		p.jobHash = shortHash(o.Job, 2) // a command line may hold a password, and two bytes confirm no guess
 	}
-	return w
+	if p.retries > 0 {
+		p.retryDelay = cmp.Or(o.RetryDelay, defaultRetryDelay)
+	}
+	return p
 }
 
-// shortHash returns the first bytes of the hash of text, or nothing for no text.
-func shortHash(text string, bytes int) string {
-	if text == "" {
-		return ""
+func (p *period) over(now time.Time) bool { return !now.Before(p.end) }
+
+func (p *period) standsBy() bool { return p.catchUp > 0 || p.retries > 0 }
+
+// late reports whether the time for a first attempt has passed.
+func (p *period) late(now time.Time) bool { return p.catchUp > 0 && now.Sub(p.start) > p.catchUp }
+
+// onSchedule reports whether text, as a lock stores it, is this period's schedule.
+func (p *period) onSchedule(text string) bool {
+	same, known := p.spellings[text]
+	if !known {
+		same = calendar.Same(p.schedule, text)
+		p.spellings[text] = same
 	}
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:bytes])
+	return same
 }
 
-func (w *work) periodic() bool { return !w.end.IsZero() }
+// is reports whether c is an attempt at this period.
+func (p *period) is(c record.Claim) bool { return c.Start.Equal(p.start) && p.onSchedule(c.Schedule) }
 
-// claims reports whether the work is spent by starting, as opposed to succeeding.
-func (w *work) claims() bool { return w.periodic() || w.sequence != nil }
-
-func (w *work) tracked() bool { return w.claims() || w.keyHash != "" }
-
-func (w *work) periodOver(now time.Time) bool { return w.periodic() && !now.Before(w.end) }
-
-// onSchedule reports whether text, as a lock stores it, is this work's schedule.
-func (w *work) onSchedule(text string) bool {
-	if text == w.schedule.String() {
-		return true
+// needed returns an error if the lock shows that the caller may make no attempt now.
+func (p *period) needed(f *file, id string) error {
+	known := f.view().Periods().Without(id)
+	if p.unknown = known.IsZero(); p.is(known.Last) {
+		p.seen = known.Last
 	}
-	s, ok := w.schedule.(interface{ SameAs(string) bool })
-	return ok && s.SameAs(text)
-}
-
-// nextDue returns when the run after this one is expected.
-func (w *work) nextDue() time.Time {
-	if s, ok := w.schedule.(interface{ Due(time.Time) time.Time }); ok {
-		return s.Due(w.start).UTC()
+	err := p.refusal(f, known)
+	if is[*SkippedError](err) && p.isSecondJob(known.Last, f.StoreTime()) {
+		status := f.status()
+		status.Detail = "this host has just claimed the period for another command, so this one does not run"
+		return &BusyError{Status: status, OtherSchedule: known.Last.Schedule}
 	}
-	return w.end.UTC()
-}
-
-// needed returns an error if the lock shows that the caller, whose ID is id, has no
-// work to do.
-func (w *work) needed(f *file, id string) error {
-	r := f.view().Record
-	if r == nil {
-		return nil
-	}
-	if s := r.SequenceBefore(id); w.sequence != nil && !w.rollback && s != nil && s.Highest > *w.sequence {
-		reason := fmt.Sprintf("sequence %d is outdated, since %d has already started", *w.sequence, s.Highest)
-		return &SkippedError{Status: f.status(), Reason: reason, Outdated: true}
-	}
-	switch {
-	case w.periodic():
-		return w.periodNeeded(f, r.PeriodBefore(id))
-	case w.keyHash != "" && !w.again && slices.Contains(r.Done, w.keyHash):
-		return &SkippedError{Status: f.status(), Reason: "this key has already succeeded"}
-	}
-	return nil
-}
-
-func (w *work) periodNeeded(f *file, period record.Period) error {
-	last := period.LastClaim()
-	if last.Schedule != "" && !w.warned && !w.onSchedule(last.Schedule) {
-		w.warned = true
-		f.bucket.log.Warn(fmt.Sprintf("%s last ran on the schedule %q, but this host's is %q", f.url(), last.Schedule, w.schedule),
+	if schedule, _ := known.Expected(); err == nil && !p.unknown && !p.warned && !p.onSchedule(schedule) && !p.onSchedule(known.Last.Schedule) {
+		p.warned = true
+		f.bucket.log.Warn(fmt.Sprintf("%s last ran on the schedule %q, but this host's is %q", f.url(), schedule, p.schedule),
 			"hint", "give each job its own lock, and every host of one job the same schedule and time zone")
-	}
-	err := w.alreadyDone(f, period)
-	if is[*SkippedError](err) && w.isSecondJob(last, f.StoreTime()) {
-		f.bucket.log.Warn(fmt.Sprintf("skipping the job: this host has just claimed the period of %s for another command", f.url()),
-			"hint", "give each job its own lock")
 	}
 	return err
 }
 
-// inTime returns an error if it is too early or too late to claim the period.
-func (w *work) inTime(f *file, id string, waited bool) error {
-	if !w.periodic() {
-		return nil
-	}
-	now, period := f.bucket.clock.Wall(), f.view().Record.PeriodBefore(id)
-	if lead := now.Sub(f.StoreTime()); lead > maxLead {
-		return &StoreError{
-			Fault: Unusable,
-			Err:   fmt.Errorf("this host's clock is %s ahead of the store's, so it may not claim a period of %s", lead.Round(time.Second), f.url()),
-			Hint:  "set the clock right, with NTP for instance",
-		}
-	}
-	if waited && w.periodOver(now) || !w.again && period.Start.After(w.start) {
+func (p *period) refusal(f *file, known record.Periods) error {
+	last, entry := known.Last, known.Entered()
+	other, clashes := p.clash(last)
+	switch {
+	case !known.Success.Start.Before(p.start) && p.onSchedule(known.Success.Schedule):
+		return skip(f, forGood, "this period has already succeeded")
+	case p.is(last):
+		return p.refuseRetry(f, last)
+	case p.catchUp > 0 && entry != nil && p.start.Before(entry.First) && p.onSchedule(entry.Schedule):
+		return skip(f, forGood, "this period began before its schedule was entered")
+	case p.late(f.bucket.clock.Wall()):
+		return p.tooLate(f.status())
+	case clashes && p.retries > 0 && p.seen.Attempt > 0:
+		return skip(f, forGood, "another schedule has taken over")
+	case clashes:
+		p.clashed = true
 		status := f.status()
-		status.Detail = fmt.Sprintf("the period from %s passed before this caller's turn came", w.start.Format(time.RFC3339))
+		status.Detail = fmt.Sprintf("a run on the schedule %q has taken the period from %s, so this job, on %q, does not run",
+			other, p.start.Format(time.RFC3339), p.schedule)
+		return &BusyError{Status: status, OtherSchedule: other}
+	case last.Start.After(p.start) && (!p.retryFailed || p.standsBy()):
+		return skip(f, forGood, "a later period has already been attempted")
+	}
+	return nil
+}
+
+// refuseRetry returns why no attempt may follow last now, or nil if one may.
+func (p *period) refuseRetry(f *file, last record.Claim) error {
+	retries, delay := p.budget(last)
+	switch {
+	case !p.retryFailed:
+		return skip(f, forGood, "this period has already been attempted")
+	case last.Stopped:
+		return skip(f, forGood, "an operator has stopped this period's run")
+	case retries == 0:
+		return nil // RetryFailed alone sets no limit
+	}
+
+	v := f.view()
+	usedUp := last.Attempt > retries
+	if usedUp {
+		delay = 0 // all that is left to wait for is the holder's death
+	}
+	retryAt := v.RetryAt(last, delay)
+	switch wait := retryAt.Sub(v.Date); {
+	case last.EndedAt.IsZero():
+		return p.notYet(f, wait, "an attempt at this period is running")
+	case usedUp || !retryAt.Before(p.end):
+		return skip(f, whenReported, "this period has had its last attempt")
+	case wait > 0:
+		return p.notYet(f, wait, "the next attempt at this period is due at "+record.Stamp(retryAt).Format(time.RFC3339))
+	}
+	return nil
+}
+
+// budget returns how many retries the period allows, and the delay before each. The first
+// caller who brings them fixes them for the fleet.
+func (p *period) budget(last record.Claim) (int, record.Span) {
+	if p.is(last) && last.Retries > 0 {
+		return last.Retries, last.Delay
+	}
+	return p.retries, record.Span(p.retryDelay)
+}
+
+// notYet has the caller stand by or, if it has no retries of its own, find the lock busy.
+func (p *period) notYet(f *file, wait time.Duration, reason string) error {
+	if p.retries > 0 {
+		return &SkippedError{Status: f.status(), Reason: reason, lasts: untilRetry, wait: wait}
+	}
+	status := f.status()
+	status.Detail = cmp.Or(status.Detail, reason)
+	return &BusyError{Status: status}
+}
+
+func skip(f *file, lasts skipLength, reason string) error {
+	return &SkippedError{Status: f.status(), Reason: reason, lasts: lasts}
+}
+
+func (p *period) tooLate(status Status) error {
+	reason := fmt.Sprintf("the run that was due at %s is missed, since it may start at most %s late", p.start.Format(time.RFC3339), p.catchUp)
+	return &SkippedError{Status: status, Reason: reason, lasts: sinceLate}
+}
+
+// clash reports whether the period is too close to one that was claimed on another
+// schedule, and names that. The two are then most likely one job, seen from two zones or
+// from an old crontab and a new.
+func (p *period) clash(last record.Claim) (schedule string, clashes bool) {
+	displaced := last.Displaced
+	switch {
+	case last.Start.IsZero():
+		return "", false
+	case p.onSchedule(last.Schedule):
+		// The lock no longer knows whether such a period has had its run.
+		return displaced.Schedule, p.start.After(last.Start) && !p.start.After(displaced.Start)
+	}
+	shorter := p.end.Sub(p.start)
+	if end := cmp.Or(last.End, last.Due); !end.IsZero() {
+		shorter = min(shorter, end.Sub(last.Start))
+	}
+	return last.Schedule, p.start.Sub(last.Start) <= shorter/2 || !p.start.After(displaced.Start)
+}
+
+// isSecondJob reports whether this host made the claim a moment ago for another
+// job, as it does when two lines of a crontab share a lock and a schedule.
+func (p *period) isSecondJob(c record.Claim, now time.Time) bool {
+	otherJob := c.Job != "" && p.jobHash != "" && c.Job != p.jobHash
+	return otherJob && p.is(c) && c.Host == thisProcess().Host && now.Sub(c.At).Abs() <= sameFiring
+}
+
+// inTime returns an error if it is too early or too late to claim the period.
+func (p *period) inTime(f *file, id string, waited bool) error {
+	if err := requireFairClock(f); err != nil {
+		return err
+	}
+	overtaken := !p.again && f.view().Record.KnownPeriods().Without(id).Last.Start.After(p.start)
+	if overtaken || waited && p.over(f.bucket.clock.Wall()) {
+		status := f.status()
+		status.Detail = fmt.Sprintf("the period from %s passed before this caller's turn came", p.start.Format(time.RFC3339))
 		return &BusyError{Status: status}
 	}
 	return nil
 }
 
-// alreadyDone returns an error if an earlier claim covers this period. It is a
-// skip only if that claim was for the same schedule: any other was made by a
-// different job, and says nothing of whether this one has run.
-func (w *work) alreadyDone(f *file, period record.Period) error {
-	if w.again {
+// requireFairClock keeps a host whose clock is fast from using up periods that have not begun.
+func requireFairClock(f *file) error {
+	lead := f.bucket.clock.Wall().Sub(f.StoreTime())
+	if lead <= maxLead {
 		return nil
 	}
-	success, last := period.LastSuccess(), period.LastClaim()
-	succeeded := !success.Start.Before(w.start)
-	attempted := !w.retryFailed && !last.Start.Before(w.start)
-	switch {
-	case succeeded && w.onSchedule(success.Schedule):
-		return &SkippedError{Status: f.status(), Reason: "this period has already succeeded"}
-	case attempted && w.onSchedule(last.Schedule):
-		return &SkippedError{Status: f.status(), Reason: "this period has already been attempted"}
-	case succeeded:
-		return w.takenBy(success.Schedule, f)
-	case attempted, last.Start.After(w.start) && !w.onSchedule(last.Schedule):
-		return w.takenBy(last.Schedule, f)
+	return &StoreError{
+		Fault: Unusable,
+		Err:   fmt.Errorf("this host's clock is %s ahead of the store's, so it may not claim a period of %s", lead.Round(time.Second), f.url()),
+		Hint:  "set the clock right, with NTP for instance",
 	}
-	return nil
-}
-
-func (w *work) takenBy(otherSchedule string, f *file) error {
-	status := f.status()
-	status.Detail = fmt.Sprintf("a run on the schedule %q has taken the period from %s, so this job, on %q, does not run",
-		otherSchedule, w.start.Format(time.RFC3339), w.schedule)
-	return &BusyError{Status: status, OtherSchedule: otherSchedule}
-}
-
-// isSecondJob reports whether this host made the claim a moment ago for another
-// job, as it does when two lines of a crontab share a lock and a schedule.
-func (w *work) isSecondJob(c record.Claim, now time.Time) bool {
-	otherJob := c.Job != "" && w.jobHash != "" && c.Job != w.jobHash
-	return otherJob && c.Host == thisProcess().Host && now.Sub(c.At).Abs() <= sameFiring
-}
-
-// claim enters the attempt in the record that takes the lock.
-func (w *work) claim(r *record.Record) {
-	id := r.Holder.ID
-	if w.sequence != nil {
-		r.Sequence = r.SequenceBefore(id).Raised(*w.sequence, id)
-	}
-	if !w.periodic() {
-		return
-	}
-	p := r.PeriodBefore(id)
-	c := record.Claim{
-		Start: w.start, Schedule: w.schedule.String(), Due: w.nextDue(),
-		Host: thisProcess().Host, At: r.Holder.AcquiredAt, Job: w.jobHash,
-	}
-	if p.Start.After(w.start) {
-		c = p.LastClaim() // running an older period again must not reopen a newer one
-	}
-	c.By = id
-	r.Period, r.Pause = new(p.Claimed(c)), nil
-}
-
-// settle enters the end of the attempt in the record that frees the lock. A nil
-// end means that the job never started.
-func (w *work) settle(r *record.Record, id string, end *record.Run) {
-	switch {
-	case end == nil:
-		r.Sequence = r.SequenceBefore(id)
-		if w.periodic() {
-			r.Period = new(r.PeriodBefore(id))
-		}
-	case w.periodic() && r.Period != nil:
-		p := *r.Period
-		p.PreviousClaim = record.Claim{} // the claim can no longer be withdrawn
-		if end.Outcome == record.Succeeded && !p.Succeeded.After(w.start) {
-			p.Succeeded, p.Success = w.start, record.Claim{Start: w.start, Schedule: w.schedule.String()}
-		}
-		r.Period = &p
-	case w.keyHash != "" && end.Outcome == record.Succeeded:
-		done := slices.DeleteFunc(slices.Clone(r.Done), func(hash string) bool { return hash == w.keyHash })
-		r.Done = append(done[max(0, len(done)-record.RememberedKeys+1):], w.keyHash)
-	}
-}
-
-func periodOf(r *record.Record) *Period {
-	if r.Period == nil || r.Period.Start.IsZero() {
-		return nil
-	}
-	claim := r.Period.LastClaim()
-	p := &Period{Start: claim.Start, Schedule: claim.Schedule, NextRun: claim.Due}
-	if r.Pause != nil && r.Pause.Until.After(p.Start) && r.Pause.Until.After(p.NextRun) {
-		p.NextRun = r.Pause.Until
-	}
-	return p
 }

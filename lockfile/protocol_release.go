@@ -2,6 +2,7 @@ package lockfile
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -18,6 +19,7 @@ func (h *holding) finish(ctx context.Context, job *jobError, lost bool) {
 		*h.result = h.result.By(h.holder)
 		h.result.StartedAt, h.result.EndedAt = h.startedAt, h.file.StoreTime().UTC().Round(time.Second)
 	}
+	h.failedStart = job.failedStart(h.file.StoreTime())
 	if job.stillRunning {
 		return
 	}
@@ -46,8 +48,7 @@ func (h *holding) release(ctx context.Context, end *record.Run) error {
 		case h.owns(v) && h.step != "":
 			return h.endStep(v), nil
 		case h.owns(v):
-			next := v.Carried().Freed(end)
-			h.work.settle(&next, id, end)
+			next := h.freed(v, end)
 			if end != nil && v.Record.State == record.Held {
 				next = next.WithHold(h.holdLeft())
 			}
@@ -58,12 +59,29 @@ func (h *holding) release(ctx context.Context, end *record.Run) error {
 			// The caller's claim may yet land, and spend the period or sequence. Any write stops that.
 			next := v.Vacated()
 			next.Keep = true
-			h.work.settle(&next, id, nil)
+			h.work.withdraw(&next, id)
 			return edit{write, next}, nil
 		default:
 			return edit{}, f.lostError(id)
 		}
 	})
+}
+
+// freed returns the caller's record without its lease, and with what has become of its work.
+func (h *holding) freed(v record.View, end *record.Run) record.Record {
+	next, now := v.Carried(), h.file.StoreTime()
+	if end == nil {
+		h.work.withdraw(&next, h.holder.ID)
+		if h.failedStart != nil && h.work.periodic() {
+			next = h.work.period.enteredIn(next, now)
+		}
+		return next.Freed(h.failedStart)
+	}
+	h.work.settle(&next, end.Outcome, now)
+	if lost, ok := errors.AsType[*LostError](h.handle.loss()); ok && lost.Status.State == Revoked {
+		next = next.Stopped() // an operator has stopped the job, through whichever of its locks
+	}
+	return next.Freed(end)
 }
 
 // giveBack releases a lock that was, or may have been, taken for nothing. After

@@ -37,6 +37,10 @@ func settle(requests []Request, kind record.Kind) ([]Request, error) {
 			return nil, err
 		}
 	}
+	isStandby := func(r Request) bool { return r.Options.standsBy() }
+	if slices.ContainsFunc(requests, isStandby) && len(slices.DeleteFunc(slices.Clone(requests), Request.hasPeriodOrKey)) < len(requests)-1 {
+		return nil, invalid("to catch up or retry, only one of the locks may have a schedule or a key")
+	}
 	return requests, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"strings"
+	"time"
 
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
 )
@@ -72,6 +73,16 @@ func (e *jobError) outcome(leaseLost bool) *record.Run {
 		end.Outcome = record.Succeeded
 	}
 	return end
+}
+
+// failedStart describes for the history a job that could not begin and has an exit code
+// for that, as a mistyped command has. It is nil for any other.
+func (e *jobError) failedStart(now time.Time) *record.Run {
+	var exit interface{ ExitCode() int }
+	if !e.notStarted || !errors.As(e.err, &exit) || exit.ExitCode() == 0 {
+		return nil
+	}
+	return &record.Run{EndedAt: record.Stamp(now), Outcome: record.Failed, ExitCode: new(exit.ExitCode()), Reason: reasonOf(e.err)}
 }
 
 func (e *jobError) Error() string { return e.err.Error() }

@@ -52,17 +52,24 @@ func takeAll(ctx context.Context, requests []Request, kind record.Kind) (*Lease,
 	if err != nil {
 		return nil, err
 	}
-	c := newCall(requests, kind)
+	return newCall(requests, kind).take(ctx)
+}
+
+// take is takeAll for requests that have been checked.
+func (c *call) take(ctx context.Context) (*Lease, error) {
 	for {
 		lease := c.newLease(ctx)
+		c.lastLease = lease
 		err := lease.take()
 		if err == nil {
+			lease.attempt = c.attemptMade()
 			return lease, nil
 		}
 		if problem := lease.undo(); problem != nil {
 			return nil, problem
 		}
 		if !c.mayStartOver(err) {
+			c.noteRefusal(ctx, err)
 			return nil, err
 		}
 		c.waited = true

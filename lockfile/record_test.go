@@ -208,6 +208,7 @@ func TestRecordIsWrittenInTheOldestFormatThatIsSafe(t *testing.T) {
 		"key":       {func(b *bench) { b.must(b.run(once, succeed)) }, "1"},
 		"slots":     {func(b *bench) { b.must(b.run(inSlots(2), succeed)) }, "2"},
 		"sequence":  {func(b *bench) { b.must(b.run(build(7), succeed)) }, "3"},
+		"period":    {func(b *bench) { b.must(b.run(hourly, succeed)) }, "3"},
 		"pause":     {pause, "3"},
 		"old pause": {func(b *bench) { pause(b); b.must(b.run(waiting(time.Hour), succeed)) }, "1"},
 	} {

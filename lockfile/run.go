@@ -2,9 +2,8 @@ package lockfile
 
 import (
 	"context"
+	"errors"
 	"slices"
-
-	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
 )
 
 // Run takes the lock, calls job while renewing the lease, and releases the lock
@@ -20,7 +19,8 @@ func (l *Lock) Run(ctx context.Context, o RunOptions, job func(context.Context, 
 
 // Hold takes the lock, and renews its lease until [Lease.Release] is called, even
 // if ctx has ended by then. It may return a [*BusyError], a [*SkippedError], a
-// [*ForeignError] or a [*StoreError], and then holds nothing.
+// [*ForeignError] or a [*StoreError], and then holds nothing. With [RunOptions.Retries]
+// the lease is for one attempt: [Lease.StandBy] leads to the next.
 func (l *Lock) Hold(ctx context.Context, o RunOptions) (*Lease, error) {
 	return HoldAll(ctx, Request{l, o})
 }
@@ -40,9 +40,17 @@ func (r Request) hasPeriodOrKey() bool { return r.Options.Schedule != nil || r.O
 // RunAll is [Lock.Run] for several locks, as [HoldAll] takes them.
 func RunAll(ctx context.Context, requests []Request, job func(context.Context, *Lease) error) error {
 	lease, err := HoldAll(ctx, requests...)
-	if err != nil {
-		return err
+	for err == nil {
+		result := runUnder(ctx, lease, job)
+		if lease, err = lease.StandBy(ctx); errors.Is(err, ErrLastAttempt) {
+			return result
+		}
 	}
+	return err
+}
+
+func runUnder(ctx context.Context, lease *Lease, job func(context.Context, *Lease) error) error {
+	requests := lease.holdings[0].requests
 	defer func() { _ = lease.Release(abandonedError{}) }() // without effect if job returns
 	result := job(lease.Context(), lease)
 	if result == nil && ctx.Err() != nil && slices.ContainsFunc(requests, Request.hasPeriodOrKey) {
@@ -55,5 +63,9 @@ func RunAll(ctx context.Context, requests []Request, job func(context.Context, *
 // in the order of their keys, so callers cannot deadlock. If it cannot get one it
 // gives back the others, with no period or sequence spent. Losing one loses the lease.
 func HoldAll(ctx context.Context, requests ...Request) (*Lease, error) {
-	return takeAll(ctx, requests, record.ByRun)
+	s, err := newStandby(ctx, requests)
+	if err != nil {
+		return nil, err
+	}
+	return s.hold(ctx)
 }

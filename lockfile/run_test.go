@@ -353,7 +353,9 @@ func TestBadOptionsMakeNoRequest(t *testing.T) {
 			{Options: lockfile.Options{TTL: lockfile.Forever}},
 			{Options: lockfile.Options{Wait: -1}},
 			{Options: lockfile.Options{Labels: map[string]string{"big": strings.Repeat("x", 9000)}}},
-			{RetryFailed: true}, {Again: true}, {Once: "v1", Schedule: everyMinute}, {ID: "id", Once: "v1"}, {MinHold: -1},
+			{CatchUp: time.Hour}, {Retries: 1}, {Once: "v1", Retries: 1}, {Schedule: everyMinute, RetryDelay: time.Second},
+			{Schedule: everyMinute, Retries: -1}, {Schedule: everyMinute, CatchUp: -1}, {ID: "id", Again: true},
+			{RetryFailed: true}, {Once: "v1", Schedule: everyMinute}, {ID: "id", Once: "v1"}, {MinHold: -1},
 		} {
 			if err := b.run(options, fail); !errors.Is(err, lockfile.ErrInvalid) {
 				b.Errorf("options %d: %v", i, err)

@@ -1,6 +1,15 @@
 package lockfile
 
-import "time"
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/internal/cause"
+	"github.com/cloudlock-cli/cloudlock/lockfile/internal/calendar"
+	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
+)
 
 // A Schedule divides time into periods. Package schedule has the usual ones.
 //
@@ -16,11 +25,128 @@ type Schedule interface {
 	String() string
 }
 
-// A Period describes the last period that was claimed.
-type Period struct {
-	Start    time.Time
-	Schedule string
-	// NextRun is when the next run is due, or the end of a pause if that is later. With no
-	// pause it is zero if none is due, or if the first release of cloudlock made the claim.
-	NextRun time.Time
+// ScheduledAt returns the start of the period that the lease is for, which is when its
+// job was due. It is zero if no lock has a Schedule. Of several, it is the first one's.
+func (l *Lease) ScheduledAt() time.Time { return l.attempt.Start }
+
+// Attempt counts the attempts at that period across all callers, from 1. It is zero if no
+// lock has a Schedule.
+func (l *Lease) Attempt() int { return l.attempt.Attempt }
+
+// StandBy is for a caller with [RunOptions.Retries] who has released the lease. If its
+// attempt has failed, it stands by as [Lock.Hold] does, and returns the lease for another.
+// It returns [ErrLastAttempt] if no attempt follows this one, whose result then stands, and
+// a [*SkippedError] if another caller has made the last. Call it once for each lease.
+func (l *Lease) StandBy(ctx context.Context) (*Lease, error) {
+	switch {
+	case !l.released.Load():
+		return nil, invalid("a lease must be released before its holder stands by")
+	case l.standby == nil:
+		return nil, ErrLastAttempt
+	}
+	return l.standby.after(ctx, l)
+}
+
+// EnterSchedule makes a schedule known to the lock without running anything, so that a
+// job can be listed, checked and paused before its first run. A period that has already
+// begun is not owed: a caller with [RunOptions.CatchUp] skips it. Nor is one that comes too
+// soon after a claim on another schedule. If the lock knows the schedule, this only reads.
+func (l *Lock) EnterSchedule(ctx context.Context, s Schedule) error {
+	if s == nil {
+		return invalid("no schedule is given")
+	}
+	f := l.file()
+	return f.inspect(ctx, func(v record.View) (edit, error) {
+		if v.Record == nil || v.Record.State == record.Closing && v.Leased() {
+			return edit{}, f.obstacle() // the delete that is on its way would take the entry with it
+		}
+		known := v.Record.KnownPeriods()
+		if schedule, _ := known.Expected(); !known.IsZero() && calendar.Same(s, schedule) {
+			return edit{}, nil
+		}
+		if err := requireFairClock(f); err != nil {
+			return edit{}, err
+		}
+		entry := firstOwed(s, known.Last, l.bucket.clock.Wall())
+		entry.At = record.Stamp(v.Date)
+		if _, due := expectedRun(known); due.Before(v.Date) {
+			entry.Overdue = due // an edit must not silence an alarm
+		}
+		known.Entry = &entry
+		next := v.Carried().WithPeriods(known)
+		next.Keep = true
+		return edit{write, next}, nil
+	})
+}
+
+// firstOwed returns the entry for the first period that begins after now, and could be claimed.
+func firstOwed(s Schedule, last record.Claim, now time.Time) record.Entry {
+	_, first := s.Period(now)
+	for range calendar.MaxCount {
+		p := newPeriod(RunOptions{Schedule: s, At: first}, now)
+		if _, clashes := p.clash(last); !clashes {
+			break
+		}
+		first = p.end
+	}
+	return record.Entry{Schedule: s.String(), First: first.UTC(), Due: calendar.DueAfter(s, first.Add(-time.Nanosecond))}
+}
+
+// Owed reports whether [Lock.Run] with these options would do anything but skip at once.
+// A pause or a busy lock leaves the work owed. It never writes, and reads one object, so the
+// status that it returns has no slots and no waiters.
+func (l *Lock) Owed(ctx context.Context, o RunOptions) (bool, Status, error) {
+	if err := o.check(record.ByRun); err != nil {
+		return false, Status{}, err
+	}
+	f, w := l.file(), newWork(o, l.bucket.clock.Wall())
+	if err := f.inspect(ctx, doNothing); err != nil {
+		return false, Status{}, err
+	}
+	if w.periodic() {
+		w.period.warned = true // that is for the run to say
+	}
+	skipped, skips := errors.AsType[*SkippedError](w.needed(f, ""))
+	if skips && skipped.lasts == whenReported {
+		last := w.period.seen
+		return o.Retries > 0 && last.Died && last.ReportedBy == "", f.status(), nil
+	}
+	return !skips || skipped.lasts == untilRetry, f.status(), nil
+}
+
+// withSchedulesOnRecord gives its lock's own schedule to each request that asks to run
+// again and does not say what.
+func withSchedulesOnRecord(ctx context.Context, requests []Request) error {
+	for i, r := range requests {
+		if o := r.Options; !o.Again || o.tracked() || !o.want().Whole() {
+			continue
+		}
+		f := r.Lock.file()
+		if err := f.inspect(ctx, doNothing); err != nil {
+			return err
+		}
+		if f.view().Record == nil {
+			return f.obstacle()
+		}
+		text, due := expectedRun(f.view().Record.KnownPeriods())
+		if s, ok := calendar.Stored(text, due); ok {
+			requests[i].Options.Schedule = s
+		}
+	}
+	again := slices.ContainsFunc(requests, func(r Request) bool { return r.Options.Again })
+	if again && !slices.ContainsFunc(requests, func(r Request) bool { return r.Options.tracked() }) {
+		return invalid("%s has no schedule on record: %w", requests[0].Lock.URL(), cause.ErrNothingToRepeat)
+	}
+	return nil
+}
+
+// expectedRun returns the lock's schedule, and when the first run that has not been made
+// was or will be due. That is zero if none is, or if it cannot be known.
+func expectedRun(known record.Periods) (schedule string, due time.Time) {
+	schedule, due = known.Expected()
+	if due.IsZero() && known.Entered() == nil && known.Last.End.IsZero() {
+		// Not every claim in format 1 says when the next is due.
+		due = calendar.Due(schedule, known.Last.Start.Add(time.Nanosecond))
+	}
+	return schedule, due
 }

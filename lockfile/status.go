@@ -80,7 +80,7 @@ type Status struct {
 	Detail string
 	// Paused is nil unless a pause is in force.
 	Paused *Pause
-	// Period is nil unless a period has been claimed.
+	// Period is nil unless the lock knows a schedule.
 	Period *Period
 	// Place is the caller's in the queue, from 1. It is set only for [Options.OnWait].
 	Place int

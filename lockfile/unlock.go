@@ -32,6 +32,9 @@ type UnlockOptions struct {
 // on the holder that it finds first, whose status it returns. With neither an ID nor
 // a Slot, it also takes every slot away.
 //
+// It settles the holder's period, so that no other caller retries it. On a lock with no
+// holder, it calls off any retries that are still to come.
+//
 // Without an ID it also ends a minimum hold, and clears an object left by the
 // Java cloud-lock library. Any other foreign object gives a [*ForeignError].
 func (l *Lock) Unlock(ctx context.Context, o UnlockOptions) (Status, error) {
@@ -51,6 +54,9 @@ func (l *Lock) Unlock(ctx context.Context, o UnlockOptions) (Status, error) {
 	case o.ID != "":
 		targets = []*file{s.main}
 	default:
+		if err := s.main.stopRetries(ctx); err != nil {
+			return found, err
+		}
 		targets = []*file{s.main}
 		for _, name := range s.main.listedSlots() {
 			if f := s.file(name); f.occupant() != "" {
@@ -86,7 +92,7 @@ func (f *file) unlock(ctx context.Context, o UnlockOptions) error {
 		file: f, onWait: o.OnWait, leaveRecord: o.Reason != "",
 		atWork: func(v record.View) bool { return v.Leased() && !o.Now },
 		revoke: explained(record.View.Revoked),
-		free:   explained(record.View.Vacated),
+		free:   explained(record.View.Unlocked),
 		choose: func(v record.View) error {
 			switch {
 			case v.Record == nil && v.Content != record.FromJava:
@@ -97,4 +103,19 @@ func (f *file) unlock(ctx context.Context, o UnlockOptions) error {
 			return nil
 		},
 	}.run(ctx, ctx)
+}
+
+// stopRetries settles a period that is between two attempts.
+func (f *file) stopRetries(ctx context.Context) error {
+	return f.inspect(ctx, func(v record.View) (edit, error) {
+		if v.Record == nil || v.Record.State != record.Free {
+			return edit{}, nil
+		}
+		known := v.Periods()
+		if known.IsZero() || !known.MayRetry() || !v.Date.Before(known.Last.End) {
+			return edit{}, nil
+		}
+		known.Last.Stopped = true
+		return edit{write, v.Carried().WithPeriods(known)}, nil
+	})
 }

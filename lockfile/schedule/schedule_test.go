@@ -18,6 +18,7 @@ func TestPeriods(t *testing.T) {
 		{"CRON_TZ=UTC 0 0 * * 7", "2027-01-05T00:00Z", "2027-01-03T00:00Z", "2027-01-10T00:00Z"},
 		{"CRON_TZ=UTC 0 0 * * 6-7", "2027-01-05T00:00Z", "2027-01-03T00:00Z", "2027-01-09T00:00Z"},
 		{"CRON_TZ=UTC 0 0 29 2 *", "2101-01-01T00:00Z", "2096-02-29T00:00Z", "2104-02-29T00:00Z"},
+		{"CRON_TZ=Asia/Tokyo @every 90m", "2027-05-05T02:00Z", "2027-05-05T01:30Z", "2027-05-05T03:00Z"},
 		// 02:30 is skipped, so its period starts at the jump.
 		{"CRON_TZ=Europe/Berlin 30 2 * * *", "2027-03-28T01:00Z", "2027-03-28T01:00Z", "2027-03-29T00:30Z"},
 		{"CRON_TZ=Europe/Berlin 30 2 * * *", "2027-03-28T00:59Z", "2027-03-27T01:30Z", "2027-03-28T01:00Z"},
@@ -69,7 +70,9 @@ func TestPeriodsTileTime(t *testing.T) {
 
 func TestBadSchedules(t *testing.T) {
 	for expression, want := range map[string]string{
-		"": "five fields", "* * * *": "five fields", "* * * * * *": "five fields", "@every 1h": "five fields", "@reboot": "five fields",
+		"": "five fields", "* * * *": "five fields", "@every": "one duration", "@every 1ms": "one second", "@reboot": "no schedule",
+		"*/10 * * * * *": `"@every 10s"`, "0 30 2 * * *": `as in "30 2 * * *"`, "0 30 2 ? * MON 2027": `as in "30 2 ? * MON"`,
+		"30 2 * * * 2027": `as in "30 2 * * *"`, "30 2 * * * root": "(minute, hour",
 		"CRON_TZ=UTC": "five fields", "TZ=UTC TZ=UTC * * * *": "five fields", "61 * * * *": "61", "0 0 30 2 *": "no date", "*/0 * * * *": "step",
 		", * * * *": "no date", "CRON_TZ=Europe/Berlim @daily": "time zone", "CRON_TZ= @daily": "time zone",
 		"0 0 * * monday": `"monday" is no weekday: use 0 to 7, or sun to sat`, "0 0 L * *": "1 to 31", "0 0 * * 1#2": "no weekday",

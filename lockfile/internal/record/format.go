@@ -29,7 +29,8 @@ func (r *Record) format() int {
 // preserves it stays correct.
 func (r *Record) hasRules() bool {
 	return r.Pause != nil ||
-		r.Sequence != nil
+		r.Sequence != nil ||
+		r.Periods != nil
 }
 
 // hasKnownFormat reports whether some release may have given the record its number.

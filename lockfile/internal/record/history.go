@@ -74,6 +74,9 @@ func (r *Record) entries() []entry {
 // Runs returns the last runs, newest first.
 func (r *Record) Runs() []Run {
 	var runs []Run
+	if missed, ok := r.missedRun(); ok {
+		runs = append(runs, missed)
+	}
 	for _, e := range r.entries() {
 		if run, ok := runOf(e); ok && len(runs) < maxRuns {
 			runs = append(runs, run)

@@ -7,9 +7,11 @@ import (
 
 // A Pause keeps new holders from a lock until a time on the store's clock.
 type Pause struct {
-	By     string    `json:"by"`
-	Reason string    `json:"reason,omitzero"`
-	Until  time.Time `json:"until"`
+	By     string `json:"by"`
+	Reason string `json:"reason,omitzero"`
+	// Since is missing from a pause in format 1 or 2.
+	Since time.Time `json:"since,omitzero"`
+	Until time.Time `json:"until"`
 
 	unknown unknownFields
 }
@@ -33,11 +35,18 @@ func (v View) Resumed() Record {
 	return v.WithPause(pause)
 }
 
-// withoutOldPause returns the record without a pause that has ended. A lock with
-// periods keeps it until the next claim, since it explains why no run came.
+// Covers reports whether a run that is due at t falls in the pause, which may be nil.
+func (p *Pause) Covers(t time.Time) bool { return p != nil && !t.Before(p.Since) && t.Before(p.Until) }
+
+// withoutOldPause returns the record without a pause that has ended, unless that
+// explains why a run was not made.
 func (v View) withoutOldPause() Record {
 	r := *v.Record
-	if !v.Paused() && r.Period == nil {
+	if r.Pause == nil || v.Paused() {
+		return r
+	}
+	periods := r.KnownPeriods()
+	if _, due := periods.Expected(); periods.IsZero() || !r.Pause.Covers(due) {
 		r.Pause = nil
 	}
 	return r

@@ -38,14 +38,16 @@ type Record struct {
 	Step   *Step   `json:"step,omitzero"`
 	Ends   Ends    `json:"ends,omitzero"`
 
-	Keep        bool      `json:"keep,omitzero"`
-	Fence       uint64    `json:"fence,omitzero"`
-	LastRun     *Run      `json:"last_run,omitzero"`
-	LastSuccess *Run      `json:"last_success,omitzero"`
-	Period      *Period   `json:"period,omitzero"`
-	Done        []string  `json:"done,omitempty"`
-	Sequence    *Sequence `json:"sequence,omitzero"`
-	History     []entry   `json:"history,omitempty"`
+	Keep        bool   `json:"keep,omitzero"`
+	Fence       uint64 `json:"fence,omitzero"`
+	LastRun     *Run   `json:"last_run,omitzero"`
+	LastSuccess *Run   `json:"last_success,omitzero"`
+	// At most one of these two is set. [Record.KnownPeriods] reads either.
+	Format1Period *Format1Period `json:"period,omitzero"`
+	Periods       *Periods       `json:"periods,omitzero"`
+	Done          []string       `json:"done,omitempty"`
+	Sequence      *Sequence      `json:"sequence,omitzero"`
+	History       []entry        `json:"history,omitempty"`
 
 	Pause      *Pause      `json:"pause,omitzero"`
 	Revocation *Revocation `json:"revocation,omitzero"`
@@ -110,6 +112,8 @@ const (
 	Failed    Outcome = "failed"
 	// Released is an acquired lock that was given back, with no result known.
 	Released Outcome = "released"
+	// NotRun stands in the history for firings that had no run.
+	NotRun Outcome = "missed"
 )
 
 // A Run is a holder's time with a kept lock, on the store's clock.
@@ -159,7 +163,7 @@ func (r Record) Freed(end *Run) Record {
 			if revoked != "" && run.Outcome != Succeeded {
 				run.Reason = revoked
 			}
-			r = r.withRun(run)
+			r = r.withRun(run).withAttemptEnded(run.EndedAt)
 		}
 	}
 	r.State, r.TTL, r.Hold, r.Holder, r.Step, r.Ends = Free, 0, 0, nil, nil, Ends{}

@@ -50,24 +50,36 @@ func marshalKeeping[T any](known T, rest unknownFields) ([]byte, error) {
 
 // These have the fields of their namesakes without the methods below.
 type (
-	plainRecord     Record
-	plainHolder     Holder
-	plainStep       Step
-	plainEnds       Ends
-	plainRun        Run
-	plainPeriod     Period
-	plainClaim      Claim
-	plainSequence   Sequence
-	plainPause      Pause
-	plainRevocation Revocation
+	plainRecord        Record
+	plainHolder        Holder
+	plainStep          Step
+	plainEnds          Ends
+	plainRun           Run
+	plainFormat1Period Format1Period
+	plainPeriods       Periods
+	plainFiring        Firing
+	plainMissed        Missed
+	plainEntry         Entry
+	plainClash         Clash
+	plainClaim         Claim
+	plainSequence      Sequence
+	plainPause         Pause
+	plainRevocation    Revocation
 )
 
-func (r Record) MarshalJSON() ([]byte, error)   { return marshalKeeping(plainRecord(r), r.unknown) }
-func (r Holder) MarshalJSON() ([]byte, error)   { return marshalKeeping(plainHolder(r), r.unknown) }
-func (r Step) MarshalJSON() ([]byte, error)     { return marshalKeeping(plainStep(r), r.unknown) }
-func (r Ends) MarshalJSON() ([]byte, error)     { return marshalKeeping(plainEnds(r), r.unknown) }
-func (r Run) MarshalJSON() ([]byte, error)      { return marshalKeeping(plainRun(r), r.unknown) }
-func (r Period) MarshalJSON() ([]byte, error)   { return marshalKeeping(plainPeriod(r), r.unknown) }
+func (r Record) MarshalJSON() ([]byte, error) { return marshalKeeping(plainRecord(r), r.unknown) }
+func (r Holder) MarshalJSON() ([]byte, error) { return marshalKeeping(plainHolder(r), r.unknown) }
+func (r Step) MarshalJSON() ([]byte, error)   { return marshalKeeping(plainStep(r), r.unknown) }
+func (r Ends) MarshalJSON() ([]byte, error)   { return marshalKeeping(plainEnds(r), r.unknown) }
+func (r Run) MarshalJSON() ([]byte, error)    { return marshalKeeping(plainRun(r), r.unknown) }
+func (r Format1Period) MarshalJSON() ([]byte, error) {
+	return marshalKeeping(plainFormat1Period(r), r.unknown)
+}
+func (r Periods) MarshalJSON() ([]byte, error)  { return marshalKeeping(plainPeriods(r), r.unknown) }
+func (r Firing) MarshalJSON() ([]byte, error)   { return marshalKeeping(plainFiring(r), r.unknown) }
+func (r Missed) MarshalJSON() ([]byte, error)   { return marshalKeeping(plainMissed(r), r.unknown) }
+func (r Entry) MarshalJSON() ([]byte, error)    { return marshalKeeping(plainEntry(r), r.unknown) }
+func (r Clash) MarshalJSON() ([]byte, error)    { return marshalKeeping(plainClash(r), r.unknown) }
 func (r Claim) MarshalJSON() ([]byte, error)    { return marshalKeeping(plainClaim(r), r.unknown) }
 func (r Sequence) MarshalJSON() ([]byte, error) { return marshalKeeping(plainSequence(r), r.unknown) }
 func (r Pause) MarshalJSON() ([]byte, error)    { return marshalKeeping(plainPause(r), r.unknown) }
@@ -84,8 +96,23 @@ func (r *Holder) UnmarshalJSON(b []byte) error {
 func (r *Step) UnmarshalJSON(b []byte) error { return unmarshalKeeping(b, (*plainStep)(r), &r.unknown) }
 func (r *Ends) UnmarshalJSON(b []byte) error { return unmarshalKeeping(b, (*plainEnds)(r), &r.unknown) }
 func (r *Run) UnmarshalJSON(b []byte) error  { return unmarshalKeeping(b, (*plainRun)(r), &r.unknown) }
-func (r *Period) UnmarshalJSON(b []byte) error {
-	return unmarshalKeeping(b, (*plainPeriod)(r), &r.unknown)
+func (r *Format1Period) UnmarshalJSON(b []byte) error {
+	return unmarshalKeeping(b, (*plainFormat1Period)(r), &r.unknown)
+}
+func (r *Periods) UnmarshalJSON(b []byte) error {
+	return unmarshalKeeping(b, (*plainPeriods)(r), &r.unknown)
+}
+func (r *Firing) UnmarshalJSON(b []byte) error {
+	return unmarshalKeeping(b, (*plainFiring)(r), &r.unknown)
+}
+func (r *Missed) UnmarshalJSON(b []byte) error {
+	return unmarshalKeeping(b, (*plainMissed)(r), &r.unknown)
+}
+func (r *Entry) UnmarshalJSON(b []byte) error {
+	return unmarshalKeeping(b, (*plainEntry)(r), &r.unknown)
+}
+func (r *Clash) UnmarshalJSON(b []byte) error {
+	return unmarshalKeeping(b, (*plainClash)(r), &r.unknown)
 }
 func (r *Claim) UnmarshalJSON(b []byte) error {
 	return unmarshalKeeping(b, (*plainClaim)(r), &r.unknown)

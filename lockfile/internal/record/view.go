@@ -96,6 +96,8 @@ func (v View) left(s Span, stored time.Time) time.Duration {
 	return min(time.Duration(s), v.end(s, stored).Sub(v.Date))
 }
 
+func (v View) leaseEnd() time.Time { return v.end(v.Record.TTL, v.Record.Ends.TTL) }
+
 // LeaseLeft returns what remains of the lease, if there is one.
 func (v View) LeaseLeft() time.Duration {
 	if v.Content == FromJava {
@@ -175,14 +177,17 @@ func (v View) lastHeard() time.Time {
 // Vacated returns the record freed by somebody other than its holder, whose run
 // therefore counts as failed.
 func (v View) Vacated() Record {
-	reason, end := "its holder died", v.lastHeard()
+	r, reason, end := v.withoutOldPause(), "its holder died", v.lastHeard()
 	if v.Record.State == Revoked || v.Leased() {
-		reason = "the lock was revoked"
+		r, reason = r.Stopped(), "the lock was revoked"
+	} else {
+		// Its job may have run until the lease ended, so a retry's delay counts from then.
+		r = r.withClaim(func(c *Claim) { c.EndedAt, c.Died = v.leaseEnd(), true })
 	}
 	if v.Leased() {
 		end = Stamp(v.Date)
 	}
-	return v.withoutOldPause().Freed(&Run{EndedAt: end, Outcome: Failed, Reason: reason})
+	return r.Freed(&Run{EndedAt: end, Outcome: Failed, Reason: reason})
 }
 
 // Revoked returns the record that asks the holder to stop. Its lease runs on.

@@ -1,16 +1,12 @@
-// Package schedule provides the periods for [lockfile.RunOptions.Schedule]:
-// fixed intervals, and cron expressions with time zones.
-package schedule
+package calendar
 
 import (
 	"errors"
 	"time"
-
-	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
 // Every returns periods of length d, aligned to the Unix epoch.
-func Every(d time.Duration) (lockfile.Schedule, error) {
+func Every(d time.Duration) (Schedule, error) {
 	if d < time.Second || d > 100*365*24*time.Hour {
 		return nil, errors.New("a period must be between one second and 100 years, such as 5m or 1d")
 	}

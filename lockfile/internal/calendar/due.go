@@ -1,4 +1,4 @@
-package schedule
+package calendar
 
 import (
 	"slices"
@@ -6,12 +6,9 @@ import (
 	"time"
 )
 
-// Due returns the first time at or after from at which a run is certainly expected
-// on the schedule whose String is text, as in [lockfile.Period]. It returns zero if
-// there is none, or if the text is not that of a schedule of this package.
-//
-// Another host's local zone is known only by its offsets in winter and summer. The
-// result may then be later than the true time, but is not earlier.
+// Due returns the first time at or after from at which a run is certainly expected on
+// the schedule whose String is text, or zero if there is none or the text is not ours.
+// In another host's local zone it may be later than the true time, but is not earlier.
 func Due(text string, from time.Time) time.Time {
 	before := from.Add(-time.Nanosecond)
 	if e, ok := parseEvery(text); ok {

@@ -1,4 +1,4 @@
-package schedule
+package calendar
 
 import (
 	"cmp"
@@ -53,11 +53,11 @@ type field struct {
 // parseLine returns the readings of a clock at which any cron fires for these
 // words, and those at which every cron has.
 func parseLine(words []string) (starts, dues pattern, err error) {
-	if len(words) == 1 {
+	if len(words) == 1 && namedSchedules[words[0]] != "" {
 		words = strings.Fields(namedSchedules[words[0]])
 	}
 	if len(words) != len(columns) || strings.Contains(words[0], "=") {
-		return starts, dues, errUsage
+		return starts, dues, whyNotALine(words)
 	}
 	var fields [len(columns)]field
 	for i, c := range columns {

@@ -1,30 +1,28 @@
-package schedule
+package calendar
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
-
-	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
-// Cron returns the periods that start when a crontab line would fire. The
-// expression has five fields or is a name such as @daily. It is in local time
-// unless it begins with "CRON_TZ=Zone ".
-//
-// Debian's cron and robfig's, which Kubernetes uses, combine the two day fields
-// differently. A period starts on any day on which either would fire.
-//
-// Daylight saving follows Debian's cron. If the minute or the hour begins with a
-// star, periods start by what the clocks show. Otherwise a time that is skipped
-// starts its period at the jump, and one that is repeated counts once, unless the
-// schedule fires in every hour.
-func Cron(expression string) (lockfile.Schedule, error) {
-	c, err := parseCron(strings.Fields(expression))
+// Cron returns the periods that start when a crontab line would fire.
+func Cron(expression string) (Schedule, error) {
+	s, err := parseCron(strings.Fields(expression))
 	if err != nil {
 		return nil, fmt.Errorf("bad schedule %q: %w", expression, err)
 	}
-	return c, nil
+	return s, nil
+}
+
+// parseInterval reads the words that follow "@every".
+func parseInterval(words []string) (Schedule, error) {
+	d, err := time.ParseDuration(strings.Join(words, " "))
+	if err != nil {
+		return nil, errors.New(`@every takes one duration, as in "@every 90m"`)
+	}
+	return Every(d)
 }
 
 type cronSchedule struct {
@@ -34,7 +32,7 @@ type cronSchedule struct {
 	text         string
 }
 
-func parseCron(words []string) (*cronSchedule, error) {
+func parseCron(words []string) (Schedule, error) {
 	c := &cronSchedule{zone: time.Local}
 	zoneName := ""
 	if len(words) > 0 && (strings.HasPrefix(words[0], "CRON_TZ=") || strings.HasPrefix(words[0], "TZ=")) {
@@ -44,6 +42,9 @@ func parseCron(words []string) (*cronSchedule, error) {
 			return nil, fmt.Errorf("unknown time zone %q; use a name such as Europe/Berlin or UTC", zoneName)
 		}
 		c.zone, words = zone, words[1:]
+	}
+	if len(words) > 0 && words[0] == "@every" {
+		return parseInterval(words[1:])
 	}
 	if c.zone == time.Local {
 		zoneName = localZoneName()
