@@ -10,7 +10,7 @@ import (
 
 func newAcquireCommand(a *cli) *cobra.Command {
 	c := &cobra.Command{
-		Use:   "acquire",
+		Use:   "acquire [NAME]",
 		Short: "Take the lock and print the holder ID",
 		Long: `Take the lock for several steps of a pipeline, and print the holder ID and
 nothing else. With --keep-alive a background process renews the lease until
@@ -29,7 +29,7 @@ shared file, a script that was refused would release the other's lock.`,
 
   # Lock the rest of this script.
   cloudlock acquire --lock deploy --while-pid $$ >/dev/null || exit`,
-		Args: cobra.NoArgs,
+		Args: a.parser.LockName,
 		RunE: func(c *cobra.Command, _ []string) error {
 			if a.line.Has(flags.RenewerOf) {
 				return renewer.Run(c.Context(), a.App, c.InOrStdin(), c.OutOrStdout())

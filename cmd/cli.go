@@ -21,10 +21,13 @@ type cli struct {
 	// loaded its settings.
 	line flags.Line
 	cfg  config.Config
+	// strict is set by a command to which a slip in the settings is an error.
+	strict bool
 }
 
 // withStore loads the settings and calls act, whose context a signal cancels.
 func (a *cli) withStore(c *cobra.Command, scope config.Scope, act func(context.Context, lockfile.Store) error) (err error) {
+	scope.Strict = a.strict
 	if a.cfg, err = flags.Settings(a.App, a.line, scope); err != nil {
 		return err
 	}

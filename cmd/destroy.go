@@ -21,14 +21,19 @@ type destroyOptions struct{ force, all bool }
 func newDestroyCommand(a *cli) *cobra.Command {
 	var o destroyOptions
 	c := &cobra.Command{
-		Use:   "destroy",
+		Use:   "destroy [NAME | --all]",
 		Short: "Remove the lock's object and its history",
 		Long: `Remove the lock's object, with its slots, its queue and any captured output.
 This resets the fence, and forgets the history, periods, keys and the sequence.
 A held lock or a foreign object is refused without --force.`,
-		Example: `  cloudlock destroy --lock gs://acme-locks/backup
+		Example: `  cloudlock destroy gs://acme-locks/backup
   cloudlock destroy --vendor gcp --bucket acme-locks --namespace staging --all`,
-		Args: cobra.NoArgs,
+		Args: func(c *cobra.Command, args []string) error {
+			if o.all && len(args) > 0 {
+				return config.Usage("--all takes no name or prefix here", "choose the locks with --namespace, as in `cloudlock destroy --all --namespace nightly`")
+			}
+			return a.parser.LockName(c, args)
+		},
 		RunE: func(c *cobra.Command, _ []string) error {
 			if !o.all {
 				return a.withLock(c, func(ctx context.Context, lock *lockfile.Lock) error { return o.destroy(ctx, a, lock) })

@@ -20,14 +20,15 @@ import (
 func newDoctorCommand(a *cli) *cobra.Command {
 	var asJSON bool
 	c := &cobra.Command{
-		Use:   "doctor",
+		Use:   "doctor [NAME]",
 		Short: "Prove that this bucket can lock",
 		Long: `Show the settings in effect and where each came from, then test the bucket on a
 scratch object beside the lock. Each failure comes with its fix. The exit status
 is 69 if the bucket cannot lock.`,
-		Example: `  cloudlock doctor --lock gs://acme-locks/backup`,
-		Args:    cobra.NoArgs,
+		Example: `  cloudlock doctor gs://acme-locks/backup`,
+		Args:    a.parser.LockName,
 		RunE: func(c *cobra.Command, _ []string) error {
+			a.strict = true // It must not vouch for settings that run refuses.
 			return a.withStore(c, config.Scope{NameOptional: true}, func(ctx context.Context, store lockfile.Store) error {
 				return runDoctor(ctx, a, c, store, asJSON)
 			})

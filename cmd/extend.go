@@ -19,14 +19,14 @@ type extendOptions struct {
 func newExtendCommand(a *cli) *cobra.Command {
 	var o extendOptions
 	c := &cobra.Command{
-		Use:   "extend --id ID",
+		Use:   "extend [NAME] --id ID",
 		Short: "Renew a lock that acquire took",
 		Long: `Renew the lease of a lock that ID holds, even if it has expired, as long as
 nobody has taken it. A lease is never shortened. If the lock is gone, revoked or
 somebody else's, the exit status is 76. Repeat --lock for each lock that
 acquire took.`,
 		Example: `  cloudlock extend --lock deploy --id "$id" --ttl 30m`,
-		Args:    cobra.NoArgs,
+		Args:    a.parser.LockName,
 		RunE: func(c *cobra.Command, _ []string) error {
 			cfg, targets, err := flags.Targets(a.App, a.line)
 			if err != nil {

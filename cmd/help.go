@@ -16,6 +16,14 @@ func newHelpCommand() *cobra.Command {
 		Use:     "help [COMMAND]",
 		Short:   "Show the help for a command",
 		Example: "  cloudlock help run",
+		ValidArgsFunction: func(c *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
+			for _, topic := range c.Root().Commands() {
+				if len(args) == 0 && topic.IsAvailableCommand() && strings.HasPrefix(topic.Name(), typed) {
+					names = append(names, topic.Name())
+				}
+			}
+			return names, noFiles
+		},
 		RunE: func(c *cobra.Command, args []string) error {
 			topic, _, err := c.Root().Find(args)
 			if err != nil {

@@ -15,13 +15,13 @@ import (
 func newHistoryCommand(a *cli) *cobra.Command {
 	var asJSON bool
 	c := &cobra.Command{
-		Use:   "history",
+		Use:   "history [NAME]",
 		Short: "Show where the last runs were, and how they went",
 		Long: `Show a kept lock's last 20 runs, newest first, and those of each of its slots.
 This never writes. Only a kept lock has a history: one that was taken with
 --keep, --capture, a period, a key or a sequence.`,
-		Example: `  cloudlock history --lock gs://acme-locks/backup`,
-		Args:    cobra.NoArgs,
+		Example: `  cloudlock history gs://acme-locks/backup`,
+		Args:    a.parser.LockName,
 		RunE: func(c *cobra.Command, _ []string) error {
 			return a.withLock(c, func(ctx context.Context, lock *lockfile.Lock) error { return showHistory(ctx, a, c, lock, asJSON) })
 		},

@@ -38,11 +38,11 @@ every column, uncut.`,
 			if o.json && o.prometheus {
 				return config.Usage("--json contradicts --prometheus", "drop one of the two")
 			}
+			// A URL in --lock has a use, since it names the bucket.
+			if a.line.Has(flags.Lock) && !lockurl.Is(a.line.Text(flags.Lock)) {
+				return config.Usage("list takes no name in --lock", "use `cloudlock list PREFIX` for some locks, or `cloudlock status NAME` for one")
+			}
 			return a.withListing(c, cmp.Or(args...), func(_ context.Context, found app.Listing) error {
-				// A URL in --lock has a use, since it names the bucket.
-				if a.line.Has(flags.Lock) && !lockurl.Is(a.line.Text(flags.Lock)) {
-					a.Log.Warn("list ignores the name in --lock", "hint", "use `cloudlock list PREFIX` for some locks, or `cloudlock status --lock NAME` for one")
-				}
 				return o.print(c, found)
 			})
 		},

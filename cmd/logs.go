@@ -21,15 +21,15 @@ type logsOptions struct{ failed, raw bool }
 func newLogsCommand(a *cli) *cobra.Command {
 	var o logsOptions
 	c := &cobra.Command{
-		Use:   "logs",
+		Use:   "logs [NAME]",
 		Short: "Show the output that run --capture stored",
 		Long: `Print the end of the output of the last run that had --capture, on whichever
 host it ran. A line on stderr says which run that was.
 
 The exit status is 1 if no such output is stored.`,
-		Example: `  cloudlock logs --lock gs://acme-locks/backup
-  cloudlock logs --lock gs://acme-locks/backup --failed`,
-		Args: cobra.NoArgs,
+		Example: `  cloudlock logs gs://acme-locks/backup
+  cloudlock logs gs://acme-locks/backup --failed`,
+		Args: a.parser.LockName,
 		RunE: func(c *cobra.Command, _ []string) error {
 			return a.withLock(c, func(ctx context.Context, lock *lockfile.Lock) error { return o.run(ctx, a, c, lock) })
 		},

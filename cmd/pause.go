@@ -9,7 +9,6 @@ import (
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
-	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/state"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/words"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
@@ -23,7 +22,7 @@ type pauseOptions struct {
 func newPauseCommand(a *cli) *cobra.Command {
 	var o pauseOptions
 	c := &cobra.Command{
-		Use:   "pause --for DURATION [--all [PREFIX]]",
+		Use:   "pause [NAME | --all [PREFIX]] --for DURATION",
 		Short: "Start no job under the lock for a while",
 		Long: `Keep new jobs from starting, until the time is up or resume is called. A job
 that is running is left alone, and so is the history. Meanwhile a caller with
@@ -31,9 +30,9 @@ that is running is left alone, and so is the history. Meanwhile a caller with
 
 --all pauses every lock that list shows. A lock that is neither kept nor held
 has no object, so it has to be paused by name.`,
-		Example: `  cloudlock pause --lock backup --for 2h --reason 'database upgrade'
+		Example: `  cloudlock pause backup --for 2h --reason 'database upgrade'
   cloudlock pause --all gs://acme-locks/nightly/ --for 1d`,
-		Args: flags.PrefixOnlyWithAll(&o.all),
+		Args: a.parser.NameOrPrefix(&o.all),
 		RunE: func(c *cobra.Command, args []string) error { return o.run(a, c, cmp.Or(args...)) },
 	}
 	c.Flags().StringVar(&o.length, "for", "", "end the pause after this `DURATION`")
@@ -55,6 +54,7 @@ func (o *pauseOptions) run(a *cli, c *cobra.Command, prefix string) error {
 		o.warnOfSurprises(ctx, a, lock)
 		return nil
 	}
+	a.strict = true // A pause under a mistaken name would hold back no job.
 	if !o.all {
 		return a.withLock(c, pause)
 	}

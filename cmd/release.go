@@ -18,7 +18,7 @@ type releaseOptions struct {
 func newReleaseCommand(a *cli) *cobra.Command {
 	var o releaseOptions
 	c := &cobra.Command{
-		Use:   "release --id ID",
+		Use:   "release [NAME] --id ID",
 		Short: "Give up a lock that acquire took",
 		Long: `Release a lock that ID holds. If a "run --id" step is still alive, it is stopped
 first, and release waits for that. The process that "acquire --keep-alive" left
@@ -29,7 +29,7 @@ Repeat --lock for each lock that acquire took.
 This is meant for clean-up steps, and must not mask the failure that led to one:
 with no ID, on another holder's lock or on a store error it warns and exits 0.`,
 		Example: `  cloudlock release --lock deploy --id "$id"`,
-		Args:    cobra.NoArgs,
+		Args:    a.parser.LockName,
 		RunE:    func(c *cobra.Command, _ []string) error { return o.run(a, c) },
 	}
 	a.parser.Add(c.Flags(), flags.ID, flags.IDFile)

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
-	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/words"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
@@ -17,13 +16,13 @@ import (
 func newResumeCommand(a *cli) *cobra.Command {
 	var all bool
 	c := &cobra.Command{
-		Use:   "resume [--all [PREFIX]]",
+		Use:   "resume [NAME | --all [PREFIX]]",
 		Short: "End a pause",
 		Long: `End the lock's pause now. This starts no job: one that skipped its period
 meanwhile runs when it is next called. A lock that is not paused is left alone.`,
-		Example: `  cloudlock resume --lock gs://acme-locks/backup
+		Example: `  cloudlock resume gs://acme-locks/backup
   cloudlock resume --all gs://acme-locks/nightly/`,
-		Args: flags.PrefixOnlyWithAll(&all),
+		Args: a.parser.NameOrPrefix(&all),
 		RunE: func(c *cobra.Command, args []string) error {
 			if !all {
 				return a.withLock(c, a.resume)

@@ -73,7 +73,7 @@ The exit status is the job's, or: 64 bad usage, 69 store failure, 75 busy,
 
 	root.Flags().BoolP("version", "V", false, "print the version")
 	a.parser.Add(root.PersistentFlags(), flags.Global...)
-	addCompletions(root)
+	a.addCompletions(root)
 	return root
 }
 

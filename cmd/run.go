@@ -17,7 +17,31 @@ is stopped before anybody else can take the lock.
 
 If the lock is busy, run exits 75, or waits its turn with --wait. If the period
 is claimed, the key is done or the sequence is outdated, it skips the job and
-exits 0.
+exits 0.`,
+		Example: `  cloudlock run --lock gs://acme-locks/backup -- ./backup.sh
+  cloudlock run --lock deploy --wait 10m -c 'make deploy'
+  cloudlock run --lock report --schedule '30 2 * * *' -- ./report.sh`,
+		Annotations: flags.Layout(flags.FirstOfRun, runNotes),
+		RunE: func(c *cobra.Command, _ []string) error {
+			spec, err := flags.Run(a.App, a.line)
+			if err != nil {
+				return err
+			}
+			return job.Run(c.Context(), a.App, spec).Exit()
+		},
+	}
+	c.Flags().SetInterspersed(false)
+	a.parser.Add(c.Flags(), flags.OfRun...)
+	return c
+}
+
+// runNotes follow the flags in the help.
+const runNotes = `More examples:
+  cloudlock run --lock sync --every 1h --capture --ping "$PING_URL" -- ./sync.sh
+  cloudlock run --lock migrate --once v7 --wait 5m -- ./migrate.sh
+  cloudlock run --lock prod --wait 20m --sequence "$BUILD" -- ./deploy.sh
+  cloudlock run --lock staging --pool a,b,c -c './e2e "$CLOUDLOCK_SLOT"'
+  cloudlock run --lock db --shared --lock backups --slots 4 -- ./dump.sh
 
 --lock may be repeated, within one bucket. --shared, --slots, --pool, --every,
 --schedule, --once, --sequence, --keep and --min-hold belong to the --lock
@@ -32,24 +56,4 @@ The job gets these variables:
     CLOUDLOCK_HELD_ID    the holder's ID
     CLOUDLOCK_HELD_IDS   that ID, and those of the runs around this one
     CLOUDLOCK_SLOT       the slot, under --slots or --pool
-    CLOUDLOCK_FENCE      a number that rises with each holder of a kept lock`,
-		Example: `  cloudlock run --lock gs://acme-locks/backup -- ./backup.sh
-  cloudlock run --lock deploy --wait 10m -c 'make deploy'
-  cloudlock run --lock report --schedule '30 2 * * *' -- ./report.sh
-  cloudlock run --lock sync --every 1h --capture --ping "$PING_URL" -- ./sync.sh
-  cloudlock run --lock migrate --once v7 --wait 5m -- ./migrate.sh
-  cloudlock run --lock prod --wait 20m --sequence "$BUILD" -- ./deploy.sh
-  cloudlock run --lock staging --pool a,b,c -c './e2e "$CLOUDLOCK_SLOT"'
-  cloudlock run --lock db --shared --lock backups --slots 4 -- ./dump.sh`,
-		RunE: func(c *cobra.Command, _ []string) error {
-			spec, err := flags.Run(a.App, a.line)
-			if err != nil {
-				return err
-			}
-			return job.Run(c.Context(), a.App, spec).Exit()
-		},
-	}
-	c.Flags().SetInterspersed(false)
-	a.parser.Add(c.Flags(), flags.OfRun...)
-	return c
-}
+    CLOUDLOCK_FENCE      a number that rises with each holder of a kept lock`

@@ -24,7 +24,7 @@ type statusOptions struct {
 func newStatusCommand(a *cli) *cobra.Command {
 	var o statusOptions
 	c := &cobra.Command{
-		Use:   "status",
+		Use:   "status [NAME]",
 		Short: "Show who holds the lock, and how the last run went",
 		Long: `Show the lock's state. This never writes, and exits 0 whenever the state could
 be read.
@@ -32,9 +32,9 @@ be read.
 With --max-age it is a Nagios plug-in that notices when nobody ran the job. It
 prints one line, and exits 0 if a run succeeded within that time, 2 if none did,
 and 3 if it cannot tell. Only a kept lock has a history.`,
-		Example: `  cloudlock status --lock gs://acme-locks/backup
-  cloudlock status --lock gs://acme-locks/backup --max-age 25h`,
-		Args: cobra.NoArgs,
+		Example: `  cloudlock status gs://acme-locks/backup
+  cloudlock status gs://acme-locks/backup --max-age 25h`,
+		Args: a.parser.LockName,
 		RunE: func(c *cobra.Command, _ []string) error {
 			return a.withLock(c, func(ctx context.Context, lock *lockfile.Lock) error { return o.run(ctx, a, c, lock) })
 		},

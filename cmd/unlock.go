@@ -24,7 +24,7 @@ type unlockOptions struct {
 func newUnlockCommand(a *cli) *cobra.Command {
 	var o unlockOptions
 	c := &cobra.Command{
-		Use:   "unlock (--id ID | --slot NAME | --force)",
+		Use:   "unlock [NAME] (--id ID | --slot NAME | --force)",
 		Short: "Take the lock away from its holder",
 		Long: `Stop the job that holds the lock, wherever it runs. unlock revokes the lease.
 The holder notices at its next renewal, stops its job and frees the lock. unlock
@@ -34,10 +34,10 @@ On a lock with slots, --id or --slot frees one, and --force alone frees all.
 
 If acquire took the lock and no step is running, there is no job to stop. unlock
 then waits for the holder's release, or for the end of the lease.`,
-		Example: `  cloudlock unlock --lock backup --force --reason 'stuck on a dead mount'
-  cloudlock unlock --lock staging --slot blue
-  cloudlock unlock --lock deploy --id 5f2c9e0b7a1d4c3e8b6a0f9d2e7c1b4a --now`,
-		Args: cobra.NoArgs,
+		Example: `  cloudlock unlock backup --force --reason 'stuck on a dead mount'
+  cloudlock unlock staging --slot blue
+  cloudlock unlock deploy --id 5f2c9e0b7a1d4c3e8b6a0f9d2e7c1b4a --now`,
+		Args: a.parser.LockName,
 		RunE: func(c *cobra.Command, _ []string) error {
 			return a.withLock(c, func(ctx context.Context, lock *lockfile.Lock) error { return o.run(ctx, a, c, lock) })
 		},

@@ -54,6 +54,13 @@ func Parse(text string) (URL, error) {
 	return URL{Vendor: vendor, Bucket: bucket, Name: name}, nil
 }
 
+// SeemsToSetOptions reports whether text is a URL whose name ends as in backup?ttl=5m.
+// Such a lock can exist, but its user has more likely tried to set an option.
+func SeemsToSetOptions(text string) bool {
+	_, query, _ := strings.Cut(text, "?")
+	return Is(text) && strings.Contains(query, "=") && !isInherited(text)
+}
+
 // isInherited reports whether cloudlock itself gave the URL to this job or hook, so
 // that all of it is known to be a lock's name.
 func isInherited(text string) bool {

@@ -27,8 +27,8 @@ type Config struct {
 	Hooks Hooks
 	Log   Log
 
-	// Warnings are about values in the file that may not mean what their writer did.
-	// They are set even with an error, which they may explain.
+	// Warnings are the slips in the settings, for a scope that is not strict. They are
+	// set even with an error, which they may explain.
 	Warnings []*Error
 }
 
@@ -73,7 +73,7 @@ func resolve(flags Flags, scope Scope, file propertiesFile, fileErr error) (Conf
 		BusyExitCode:  value(s, busyExitCodeKey, DefaultBusyExitCode, ParseExitCode),
 		Keep:          value(s, keepKey, false, parseBool),
 		LeaveChildren: value(s, leaveChildrenKey, false, parseBool),
-		Hooks:         Hooks{OnSuccess: s.get(onSuccessKey).text, OnFailure: s.get(onFailureKey).text, Ignored: file.ignoredHooks},
+		Hooks:         s.hooks(),
 	}
 	if c.Log.Verbose && c.Log.Quiet {
 		verbose, quiet := s.get(verboseKey), s.get(quietKey)
@@ -83,12 +83,17 @@ func resolve(flags Flags, scope Scope, file propertiesFile, fileErr error) (Conf
 		c.Log.Verbose = verbose.origin > quiet.origin
 		c.Log.Quiet = !c.Log.Verbose
 	}
-	err := cmp.Or(refuseEmpty(flags), fileErr, s.err)
-	if err == nil {
-		c.Target, err = s.locate(scope)
+	if err := cmp.Or(refuseEmpty(flags), fileErr); err != nil {
+		return c, err
 	}
-	c.Warnings = s.warnings(c.Location.Vendor)
-	return c, err
+	var err error
+	c.Target, err = s.locate(scope)
+	slips := s.slips(c.Target, scope)
+	if scope.Strict && len(slips) > 0 {
+		return c, slips[0]
+	}
+	c.Warnings = slips
+	return c, cmp.Or(s.err, err)
 }
 
 func parseTTL(text string) (time.Duration, error) {

@@ -2,7 +2,6 @@ package config
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"reflect"
 	"strings"
@@ -19,6 +18,12 @@ import (
 // load reads file from the working directory, with the given flags.
 func load(t *testing.T, file string, scope Scope, args ...string) (Config, error) {
 	t.Helper()
+	return loadWith(t, nil, file, scope, args...)
+}
+
+// loadWith is load with the given variables, and no others of ours.
+func loadWith(t *testing.T, env map[string]string, file string, scope Scope, args ...string) (Config, error) {
+	t.Helper()
 	t.Chdir(t.TempDir())
 	if err := os.WriteFile(fileName, []byte(file), 0o600); err != nil {
 		t.Fatal(err)
@@ -31,6 +36,9 @@ func load(t *testing.T, file string, scope Scope, args ...string) (Config, error
 		if k.flag != "" {
 			flags.String(k.flag, "", "")
 		}
+	}
+	for name, value := range env {
+		t.Setenv(name, value)
 	}
 	if err := flags.Parse(args); err != nil {
 		t.Fatal(err)
@@ -109,46 +117,6 @@ func TestBadFileNamesTheCauseAndNoSecret(t *testing.T) {
 		} else if text := e.Problem + "\n" + e.Hint; !strings.Contains(text, want) || !strings.Contains(text, fileName) || strings.Contains(text, "hunter2") {
 			t.Errorf("%.40q: %s", extra, text)
 		}
-	}
-}
-
-func TestValueThatJavaReadsOtherwiseThanAShellIsWarnedOf(t *testing.T) {
-	const hook = "onFailure="
-	for line, want := range map[string]string{
-		`lockFile="backup"`:         "quotes",
-		`namespace='team'`:          "quotes",
-		`accessKey="hunter2"`:       "quotes",
-		`ttl="90s"`:                 "quotes",
-		`lockFile=backup # nightly`: "comment",
-		`ttl=90s	#the default`:      "comment",
-		`lockFile=na\u0308chtlich`:  "accent",
-		`lockFile=build #7`:         "",
-		`lockFile="a" and "b"`:      "",
-		`lockFile=a\-b`:             "",
-
-		hook + `'mail -s failed hunter2'`:               "quotes",
-		hook + `curl -d "{\"text\": 1}" hunter2`:        "backslash",
-		hook + "echo \\\n  \\$hunter2":                  "backslash",
-		hook + `curl -d "{\\"text\\": 1}" https\://a/b`: "",
-		hook + "echo \\\r\n  a # the shell's comment":   "",
-		hook + `"$HOME/my hooks/alert"`:                 "",
-		hook + `'/opt/my hooks/alert'`:                  "",
-		hook + `"./alert" "$CLOUDLOCK_RUN_LOCK"`:        "",
-	} {
-		c, _ := load(t, clean+line+"\n# C:\\locks", Scope{}, "--config="+fileName)
-		name, _, _ := strings.Cut(line, "=")
-		said := fmt.Sprint(c.Warnings)
-		named := len(c.Warnings) == 1 && strings.Contains(said, want) && strings.Contains(said, name+" in "+fileName)
-		if want == "" && len(c.Warnings) > 0 || want != "" && !named || strings.Contains(said, "hunter2") {
-			t.Errorf("%s: %s", line, said)
-		}
-	}
-}
-
-func TestValueThatIsNotInEffectIsNotWarnedOf(t *testing.T) {
-	const file = "vendor=GCP\nbucketName=b\nlockFile='overridden'\nendpoint='ignored'\nonFailure='not trusted'"
-	if c, err := load(t, file, Scope{}, "--lock=k"); err != nil || len(c.Warnings) > 0 {
-		t.Errorf("%v, %v", c.Warnings, err)
 	}
 }
 

@@ -21,7 +21,7 @@ const (
 // findFile reads the file that --config or $CLOUDLOCK_CONFIG names, or else the
 // first one on the search path, if any.
 func findFile(flag string) (propertiesFile, error) {
-	if path := cmp.Or(flag, os.Getenv("CLOUDLOCK_CONFIG")); path != "" {
+	if path := cmp.Or(flag, variable("CLOUDLOCK_CONFIG")); path != "" {
 		return readFile(path, trustAnyOwner)
 	}
 	file, err := search(searchPath())

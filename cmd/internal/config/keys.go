@@ -1,6 +1,10 @@
 package config
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // A key is one setting, under its three names.
 type key struct {
@@ -43,6 +47,25 @@ var (
 		verboseKey, quietKey, logFormatKey, onSuccessKey, onFailureKey,
 	}
 )
+
+// keyNamed returns the key that a property's name, in any case, stands for.
+func keyNamed(property string) (key, bool) {
+	i := slices.IndexFunc(keys, func(k key) bool { return strings.EqualFold(k.property, strings.TrimSpace(property)) })
+	if i < 0 {
+		return key{}, false
+	}
+	return keys[i], true
+}
+
+// Reads reports whether a variable is one of the settings.
+func Reads(variable string) bool {
+	return slices.ContainsFunc(keys, func(k key) bool { return k.env == variable })
+}
+
+func (k key) isHook() bool { return slices.Contains(hookKeys, k) }
+
+// isName reports whether the value is a part of the lock's address that may be any text.
+func (k key) isName() bool { return k == lockKey || k == namespaceKey || k == bucketKey }
 
 // ways lists how the setting can be given, with an example value.
 func (k key) ways(example string) string {

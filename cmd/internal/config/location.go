@@ -21,6 +21,10 @@ type Scope struct {
 	Prefix string
 	// NameOptional is set for a command that uses the lock's name if there is one.
 	NameOptional bool
+	// Strict makes an error of a slip in the settings. It is for a command that takes or
+	// pauses a lock, or vouches for the settings. The others only warn, so that a lock
+	// which exists under such a name can still be seen, released and destroyed.
+	Strict bool
 }
 
 // A Target is a store, and a name in it.

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -15,23 +14,21 @@ import (
 type propertiesFile struct {
 	path   string
 	values map[key]string
-	// slips holds the likely mistake in each value that has one.
-	slips map[key]slip
+	// literals has each value that has lost a backslash, as it was written.
+	literals map[key]string
 	// hooksPath is set if the hooks among the values come from another file, and
-	// ignoredHooks if hooks were passed over.
+	// ignoredHooks says why a hook was passed over.
 	hooksPath    string
-	ignoredHooks *Error
+	ignoredHooks map[key]*Error
 }
 
 // parseProperties reads Java properties, and accepts only the keys that we know.
 func parseProperties(path, text string) (propertiesFile, error) {
-	f := propertiesFile{path: path, values: map[key]string{}, slips: map[key]slip{}}
+	f := propertiesFile{path: path, values: map[key]string{}, literals: map[key]string{}}
 	// The parser misreads a continuation before CRLF.
 	text = strings.ReplaceAll(text, "\r\n", "\n") + "\n"
-	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
-	parsed, err := loader.LoadBytes([]byte(text))
-	literal, literalErr := loader.LoadBytes([]byte(keepBackslashes(text)))
-	if err := cmp.Or(err, literalErr); err != nil {
+	parsed, err := loadProperties(text)
+	if err != nil {
 		// The parser's message may quote a secret, so only its line number is kept.
 		line := regexp.MustCompile(`Line \d+`).FindString(err.Error())
 		return f, &Error{
@@ -39,24 +36,30 @@ func parseProperties(path, text string) (propertiesFile, error) {
 			Hint:    `write key=value, with \\ for a backslash`,
 		}
 	}
+	literals := lostBackslashes(text, parsed)
 	for _, name := range parsed.Keys() {
 		value, _ := parsed.Get(name)
-		lostBackslash := value != literal.GetString(name, value)
+		literal := literals[name]
 		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
 		if name == "" && value == "" {
 			continue
 		}
-		i := slices.IndexFunc(keys, func(k key) bool { return strings.EqualFold(k.property, name) })
+		k, known := keyNamed(name)
 		switch {
-		case i < 0:
+		case !known:
 			return f, f.unknownKey(text, name, value)
 		case strings.ContainsRune(value, utf8.RuneError):
-			return f, &Error{Problem: fmt.Sprintf("%s: the value of %s is not UTF-8", f.path, keys[i].property), Hint: "save the file as UTF-8"}
+			return f, &Error{Problem: fmt.Sprintf("%s: the value of %s is not UTF-8", f.path, k.property), Hint: "save the file as UTF-8"}
 		case value != "":
-			f.values[keys[i]], f.slips[keys[i]] = value, slipIn(keys[i], value, lostBackslash)
+			f.values[k], f.literals[k] = value, literal
 		}
 	}
 	return f, nil
+}
+
+func loadProperties(text string) (*properties.Properties, error) {
+	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
+	return loader.LoadBytes([]byte(text))
 }
 
 func (f propertiesFile) unknownKey(text, name, value string) error {

@@ -1,88 +1,189 @@
 package config
 
 import (
+	"os"
 	"regexp"
-	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/cloudlock-cli/cloudlock/providers"
+	"github.com/cloudlock-cli/cloudlock/internal/lockurl"
 )
 
-// A slip is something that a shell, YAML or an editor makes look harmless in a
-// properties file. It could name another lock, or break a hook that runs only on a bad
-// night. The value still counts as Java reads it, since hosts may be sharing that lock.
-type slip struct{ problem, hint string }
+// A slip is something in a value that a shell, YAML or an editor makes look harmless,
+// but that is kept or lost against its writer's meaning. It could name another lock
+// than the other hosts take, or break a hook that runs only on a bad night.
+type slip struct {
+	problem string
+	// advice is the fix for a value that cannot be shown.
+	advice string
+	// mend returns the value without the slip, which is the value itself if it has none.
+	mend func(value string) string
+}
 
 var (
-	keptQuotes       = slip{"the quotes are part of the value", "write it without quotes"}
-	keptComment      = slip{"the comment is part of the value", "put the comment on a line of its own"}
-	splitAccent      = slip{"an accent is apart from its letter, so this is not the lock that the same name gives when typed", "type the name again, on all hosts at once"}
-	droppedBackslash = slip{"a backslash is dropped before the shell sees it", `write each backslash as \\`}
+	keptComment   = slip{"the comment is part of the value", "put the comment on a line of its own", withoutComment}
+	keptQuotes    = slip{"the quotes are part of the value", "write it without quotes", withoutQuotes}
+	quotedCommand = slip{keptQuotes.problem, keptQuotes.advice, withoutCommandQuotes}
+	splitAccent   = slip{"an accent is apart from its letter, so this is not the name that it looks like", "type it again", norm.NFC.String}
+	invisible     = slip{"it has an invisible character, so this is not the name that it looks like", "type it again", withoutInvisible}
 )
 
-// slipIn returns the zero slip for a value that looks as it was meant.
-func slipIn(k key, value string, lostBackslash bool) slip {
-	isHook := slices.Contains(hookKeys, k)
-	switch {
-	case isHook && lostBackslash:
-		return droppedBackslash
-	case isQuoted(value) && (!isHook || hasArguments(value)):
-		return keptQuotes
-	case !isHook && hasComment(value):
-		return keptComment
-	case (k == lockKey || k == namespaceKey) && !norm.NFC.IsNormalString(value):
-		return splitAccent
+// slipsOf returns the slips that a setting can have, in the order in which they are mended.
+func slipsOf(k key, from origin) []slip {
+	if k.isHook() {
+		return []slip{quotedCommand} // A comment there is for the shell.
 	}
-	return slip{}
-}
-
-// isQuoted reports whether one pair of quotes encloses all of a value.
-func isQuoted(value string) bool {
-	quote := value[:1]
-	return (quote == `"` || quote == "'") && strings.Count(value, quote) == 2 && strings.HasSuffix(value, quote)
-}
-
-// hasArguments tells a quoted command line from a program's path, which needs its
-// quotes if it has a space.
-func hasArguments(command string) bool {
-	first, rest, _ := strings.Cut(command, " ")
-	isPath := strings.Contains(first, "/") && !strings.HasPrefix(rest, "-")
-	return rest != "" && !isPath
-}
-
-// hasComment passes over a number, as in "build #7".
-func hasComment(value string) bool {
-	return strings.Contains(value, "#") && regexp.MustCompile(`\s#\D`).MatchString(value)
-}
-
-// keepBackslashes doubles each backslash that begins none of the escapes that Java
-// writes, and that the parser would therefore drop.
-func keepBackslashes(text string) string {
-	if !strings.Contains(text, `\`) {
-		return text
+	var slips []slip
+	// A comment cannot reach a flag unless somebody has quoted it on purpose.
+	if from != fromFlag {
+		slips = append(slips, keptComment)
 	}
-	return regexp.MustCompile(`\\.`).ReplaceAllStringFunc(text, func(escape string) string {
-		if strings.ContainsAny(escape[1:], "\\tnrfu:=#! \r") {
-			return escape
+	slips = append(slips, keptQuotes)
+	if k.isName() {
+		slips = append(slips, splitAccent, invisible)
+	}
+	return slips
+}
+
+// withoutComment passes over a number, as in "build #7".
+func withoutComment(value string) string {
+	if !strings.ContainsAny(value, "#;") {
+		return value
+	}
+	return regexp.MustCompile(`\s+(#(\D.*)?|;(\s.*)?)$`).ReplaceAllString(value, "")
+}
+
+// withoutQuotes removes a pair of quotes that encloses all of a value.
+func withoutQuotes(value string) string {
+	for _, pair := range [][2]string{{`"`, `"`}, {"'", "'"}, {"“", "”"}, {"‘", "’"}} {
+		inside, opens := strings.CutPrefix(value, pair[0])
+		inside, closes := strings.CutSuffix(inside, pair[1])
+		if opens && closes && !strings.Contains(inside, pair[1]) {
+			return inside
 		}
-		return `\` + escape
-	})
+	}
+	return value
 }
 
-// warnings describes the slips in those of the file's values that are in effect.
-func (s *sources) warnings(vendor providers.Vendor) []*Error {
-	var warnings []*Error
-	applicable := s.file.forVendor(vendor)
+// withoutCommandQuotes is withoutQuotes for a hook. It spares a program's path, which
+// needs its quotes if it has a space.
+func withoutCommandQuotes(command string) string {
+	inside := withoutQuotes(command)
+	first, rest, _ := strings.Cut(inside, " ")
+	if isPath := strings.ContainsAny(first, `/\`) && !strings.HasPrefix(rest, "-"); isPath || rest == "" {
+		return command
+	}
+	return inside
+}
+
+// withoutInvisible removes what comes along with a name that is copied from a web
+// page or a chat. The joiners stay, because Persian and emoji are written with them.
+func withoutInvisible(name string) string {
+	const softHyphen, zeroWidthSpace, wordJoiner, byteOrderMark = '\u00ad', '\u200b', '\u2060', '\ufeff'
+	return strings.Map(func(r rune) rune {
+		if r == softHyphen || r == zeroWidthSpace || r == wordJoiner || r == byteOrderMark || unicode.Is(unicode.Bidi_Control, r) {
+			return -1
+		}
+		return r
+	}, name)
+}
+
+// slips describes the slips in those settings that are in effect for t.
+func (s *sources) slips(t Target, scope Scope) []*Error {
+	var found []*Error
 	for _, k := range keys {
-		found := s.file.slips[k]
-		if found == (slip{}) || applicable.values[k] == "" {
+		given := s.get(k)
+		if given.origin == unset || !s.applies(k, t, scope) {
 			continue
 		}
-		if given := s.get(k); given.origin == fromFile {
-			warnings = append(warnings, &Error{Problem: given.place + ": " + found.problem, Hint: found.hint})
+		if err := s.slipIn(k, given); err != nil {
+			found = append(found, err)
 		}
 	}
-	return warnings
+	return append(found, s.misspeltVariables()...)
+}
+
+// applies reports whether a setting that is given has any say in t.
+func (s *sources) applies(k key, t Target, scope Scope) bool {
+	switch {
+	case s.get(k).origin == fromFile && s.file.forVendor(t.Location.Vendor).values[k] == "":
+		return false
+	case k == lockKey && scope.Many:
+		return t.BucketFromURL && !lockurl.Is(scope.Prefix)
+	case k == vendorKey, k == bucketKey:
+		return !t.BucketFromURL
+	case k == namespaceKey:
+		return t.Namespace != ""
+	}
+	return true
+}
+
+// slipIn names the first slip in a value, with the line that mends them all. It
+// returns nil for a value that looks as it was meant.
+func (s *sources) slipIn(k key, given entry) *Error {
+	var first slip
+	meant := given.text
+	if literal := s.file.literals[k]; given.origin == fromFile && literal != "" {
+		first, meant = slip{problem: "a backslash would be lost", advice: `write each backslash as \\`}, literal
+	}
+	for _, possible := range slipsOf(k, given.origin) {
+		mended := possible.mend(meant)
+		if mended != meant && first.problem == "" {
+			first = possible
+		}
+		meant = mended
+	}
+	switch {
+	case first.problem == "" && k == lockKey && lockurl.SeemsToSetOptions(meant):
+		return &Error{
+			Problem: given.place + `: what follows the "?" would be part of the lock's name, and set nothing`,
+			Hint:    "give settings as flags; if the name really ends that way, use --vendor and --bucket in place of a URL",
+		}
+	case first.problem == "":
+		return nil
+	// These characters may be those of a secret, or of a next line that the value has swallowed.
+	case k.secret || k == endpointKey || meant == "" || strings.ContainsAny(meant, "=@?"):
+		return &Error{Problem: given.place + ": " + first.problem, Hint: first.advice}
+	}
+	return &Error{Problem: given.place + ": " + first.problem, Hint: "write " + k.line(meant, given.origin)}
+}
+
+// line returns a setting as it is written in one of the sources.
+func (k key) line(value string, in origin) string {
+	if k == lockKey || k == namespaceKey {
+		value = strings.ReplaceAll(value, `\`, "/")
+	}
+	switch {
+	case in == fromFile:
+		return k.property + "=" + strings.ReplaceAll(value, `\`, `\\`)
+	case in == fromEnv:
+		return k.env + "=" + value
+	case strings.Contains(value, " "):
+		return "--" + k.flag + " " + strconv.Quote(value)
+	}
+	return "--" + k.flag + " " + value
+}
+
+// misspeltVariables finds variables such as CLOUDLOCK_BUCKET_NAME and CLOUDLOCK_NAMESAPCE.
+// One whose value is in effect anyway is a script's own, and does no harm.
+func (s *sources) misspeltVariables() []*Error {
+	var found []*Error
+	for _, assignment := range os.Environ() {
+		name, value, _ := strings.Cut(assignment, "=")
+		word, ours := strings.CutPrefix(strings.ToUpper(name), "CLOUDLOCK_")
+		if value = strings.TrimSpace(value); !ours || value == "" {
+			continue
+		}
+		word = strings.ReplaceAll(word, "_", "")
+		for _, k := range []key{vendorKey, bucketKey, lockKey, namespaceKey, endpointKey} {
+			_, near := Respell(word, []string{k.property, k.flag})
+			if given := s.get(k); near && given.origin < fromEnv && given.text != value {
+				found = append(found, &Error{Problem: "$" + name + " sets nothing", Hint: "did you mean " + k.env + "?"})
+			}
+		}
+	}
+	return found
 }

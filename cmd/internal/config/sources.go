@@ -40,13 +40,18 @@ func newSources(flags Flags, file propertiesFile) *sources {
 	for _, k := range keys {
 		// A map cannot make this fail.
 		_ = merged.MergeConfigMap(map[string]any{k.property: file.values[k]})
-		merged.MustBindEnv(k.property, k.env)
+		if variable(k.env) != "" {
+			merged.MustBindEnv(k.property, k.env)
+		}
 		if flags.has(k.flag) {
 			merged.Set(k.property, flags[k.flag])
 		}
 	}
 	return &sources{flags: flags, file: file, merged: merged}
 }
+
+// variable returns the value of a variable, in which spaces alone count as none.
+func variable(name string) string { return strings.TrimSpace(os.Getenv(name)) }
 
 // refuseEmpty catches --namespace "$UNSET" and its like, which would otherwise
 // quietly name another lock.
@@ -79,7 +84,7 @@ func (s *sources) get(k key) entry {
 		return entry{}
 	case s.flags.has(k.flag):
 		return entry{text, fromFlag, "--" + k.flag}
-	case chosen == os.Getenv(k.env):
+	case variable(k.env) != "":
 		return entry{text, fromEnv, "$" + k.env}
 	default:
 		return entry{text, fromFile, k.property + " in " + s.file.pathOf(k)}

@@ -42,7 +42,7 @@ var OfAcquire = []Flag{
 // Acquire checks a command line of acquire, and applies the settings to it.
 func Acquire(a *app.App, line Line) (job.AcquireSpec, error) {
 	spec := job.AcquireSpec{IDFile: line.Raw(IDFile), JSON: line.On(idAsJSON)}
-	locks, err := load(a, line, config.Scope{})
+	locks, err := load(a, line, config.Scope{Strict: true})
 	if err != nil {
 		return spec, err
 	}
@@ -72,8 +72,7 @@ func Acquire(a *app.App, line Line) (job.AcquireSpec, error) {
 		lock.Options.Rollback = line.On(again)
 	}
 	spec.BusyHint = first.busyHint(spec.Locks[0].Options.Wait)
-	warnOfIgnoredVariables(a.Log, line, OfAcquire)
-	return spec, nil
+	return spec, refuseFlagsAsVariables(line, OfAcquire)
 }
 
 const (

@@ -22,10 +22,7 @@ type Flag struct {
 	Switch bool
 	// PerLock is set for a flag that belongs to the --lock before it, or else to the first.
 	PerLock bool
-	// NoVariable is set for a flag that looks as if a variable could stand for it. None
-	// does, because a job inherits its variables, and so would any run inside it.
-	NoVariable bool
-	Hidden     bool
+	Hidden  bool
 }
 
 func (f Flag) String() string { return "--" + f.Name }

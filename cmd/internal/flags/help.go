@@ -14,6 +14,7 @@ import (
 type Group string
 
 const (
+	mostUsed Group = "Most used"
 	waiting  Group = "If the lock is busy"
 	skipping Group = "Skipping work that is done"
 	ordering Group = "Never an older build last"
@@ -31,17 +32,37 @@ const (
 const (
 	// groupAnnotation is where a flag's Group is kept in pflag.
 	groupAnnotation = "group"
+	// mostUsedAnnotation is where a command keeps the names of the flags that it shows first.
+	mostUsedAnnotation = "most used"
+	// notesAnnotation is where it keeps the text that follows its flags.
+	notesAnnotation = "notes"
 	// helpWidth is the column at which the descriptions of flags are wrapped.
 	helpWidth = 80
 )
 
-// Help lists a command's flags under their headings.
+// Layout returns the annotations of a command with many flags. Its help shows the
+// given ones first, and the notes last.
+func Layout(first []Flag, notes string) map[string]string {
+	var names []string
+	for _, f := range first {
+		names = append(names, f.Name)
+	}
+	return map[string]string{mostUsedAnnotation: strings.Join(names, " "), notesAnnotation: notes}
+}
+
+// Help lists a command's flags under their headings, and then any notes.
 func Help(c *cobra.Command) string {
 	all := c.Flags()
 	all.AddFlagSet(c.InheritedFlags())
 	all.SortFlags = false
-	order, sets := []Group{ungrouped}, map[Group]*pflag.FlagSet{}
+	order, sets := []Group{mostUsed, ungrouped}, map[Group]*pflag.FlagSet{mostUsed: {}}
+	for name := range strings.FieldsSeq(c.Annotations[mostUsedAnnotation]) {
+		sets[mostUsed].AddFlag(all.Lookup(name))
+	}
 	all.VisitAll(func(f *pflag.Flag) {
+		if sets[mostUsed].Lookup(f.Name) != nil {
+			return
+		}
 		group := groupOf(f)
 		if sets[group] == nil {
 			sets[group] = &pflag.FlagSet{}
@@ -56,6 +77,9 @@ func Help(c *cobra.Command) string {
 		if set := sets[group]; set != nil && set.HasAvailableFlags() {
 			fmt.Fprintf(&b, "\n%s:\n%s", group, set.FlagUsagesWrapped(helpWidth))
 		}
+	}
+	if notes := c.Annotations[notesAnnotation]; notes != "" {
+		fmt.Fprintf(&b, "\n%s\n", notes)
 	}
 	return b.String()
 }

@@ -1,8 +1,6 @@
 package flags
 
 import (
-	"log/slog"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,8 +21,8 @@ var (
 	wait         = Flag{Name: "wait", Letter: "w", Group: waiting, Help: "wait in the queue for up to this `DURATION`, or forever"}
 	noWait       = Flag{Name: "no-wait", Letter: "n", Switch: true, Group: waiting, Help: "the same as --wait 0"}
 	busyExitCode = Flag{Name: "busy-exit-code", Letter: "E", Default: "75", Group: waiting, Help: "exit with `N` if the lock is busy"}
-	sequence     = Flag{Name: "sequence", Group: skipping, PerLock: true, NoVariable: true, Help: "do nothing if a job with a higher `N`, such as a build number, has started under the lock"}
-	again        = Flag{Name: "again", Switch: true, Group: skipping, NoVariable: true, Help: "run although the period is claimed, the key is done or the sequence is outdated"}
+	sequence     = Flag{Name: "sequence", Group: skipping, PerLock: true, Help: "do nothing if a job with a higher `N`, such as a build number, has started under the lock"}
+	again        = Flag{Name: "again", Switch: true, Group: skipping, Help: "run although the period is claimed, the key is done or the sequence is outdated"}
 	keep         = Flag{Name: "keep", Switch: true, Group: telling, PerLock: true, Help: "make it a kept lock, which has a history and a fence"}
 	label        = Flag{Name: "label", Group: telling, Help: "show `KEY=VALUE` in status; may be repeated"}
 	timeout      = Flag{Name: "timeout", Group: theJob, Help: "stop the job after this `DURATION`"}
@@ -101,14 +99,4 @@ func (l lockLine) busyHint(waitFor time.Duration) string {
 		return "--timeout limits the job, unlike flock's; to wait for the lock, pass --wait"
 	}
 	return ""
-}
-
-// warnOfIgnoredVariables points out variables that look as if they stood for a flag.
-func warnOfIgnoredVariables(log *slog.Logger, line Line, declared []Flag) {
-	for _, f := range declared {
-		name := "CLOUDLOCK_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
-		if f.NoVariable && !line.Has(f) && os.Getenv(name) != "" {
-			log.Warn("$"+name+" is ignored", "hint", "use the flag "+f.String())
-		}
-	}
 }

@@ -1,6 +1,7 @@
 package flags
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,34 +12,47 @@ import (
 // flagsFirstHint answers a flag of ours that was typed after the job's command.
 const flagsFirstHint = "put cloudlock's flags first, and -- before the command, as in: cloudlock run --lock NAME --wait 5m -- ./job.sh"
 
-// flagAfterCommand returns the first of the flags that is among a job's arguments, or
-// "" if there is none. After a "--", such words are surely meant for the job.
-func flagAfterCommand(line Line, flags ...Flag) string {
+// ownWords returns those of a job's arguments that may have been meant for this run.
+// After a "--", or after the name of an inner cloudlock, they surely are not.
+func ownWords(line Line) []string {
 	if line.dashed {
-		return ""
+		return nil
 	}
-	for _, word := range line.args {
-		word, _, _ = strings.Cut(word, "=")
-		if slices.ContainsFunc(flags, func(f Flag) bool { return f.String() == word }) {
-			return word
+	for i, word := range line.args {
+		if strings.TrimSuffix(filepath.Base(word), ".exe") == "cloudlock" {
+			return line.args[:i]
+		}
+	}
+	return line.args
+}
+
+// flagAfterCommand returns the first of the flags that this run lacks, and that is among
+// the job's arguments with a value if it takes one. It returns "" if there is none.
+func flagAfterCommand(line Line, flags ...Flag) string {
+	words := ownWords(line)
+	for i, word := range words {
+		name, _, hasValue := strings.Cut(word, "=")
+		hasValue = hasValue || i+1 < len(words) && !strings.HasPrefix(words[i+1], "-")
+		if slices.ContainsFunc(flags, func(f Flag) bool { return f.String() == name && (f.Switch || hasValue) && !line.Has(f) }) {
+			return name
 		}
 	}
 	return ""
 }
 
-// explainMissingLock replaces an error in the settings, if its likely cause is a --lock
-// that was typed after the job's command.
-func explainMissingLock(line Line, cfg config.Config, err error) error {
-	if !line.Has(Lock) && cfg.Name == "" && flagAfterCommand(line, Lock) != "" {
-		return config.Usage("--lock comes after the command, so it goes to the job", flagsFirstHint)
+// refuseFlagAfterCommand is for the flags without which a job would run under another
+// lock, or more often than it should.
+func refuseFlagAfterCommand(line Line) error {
+	if flag := flagAfterCommand(line, Lock, cron, every, once, sequence); flag != "" {
+		return config.Usage(flag+" comes after the command, so it would go to the job", flagsFirstHint)
 	}
-	return err
+	return nil
 }
 
-// warnOfFlagAfterCommand speaks only on a terminal, since the job may have a flag
-// of the same name, and cron would mail the warning after every run.
+// warnOfFlagAfterCommand is for the others. It speaks only on a terminal, since many a
+// job has a flag of the same name, and cron would mail the warning after every run.
 func warnOfFlagAfterCommand(a *app.App, line Line) {
-	flag := flagAfterCommand(line, Lock, wait, cron, every, once, again, sequence, slots, pool, shared, keep, captureOutput)
+	flag := flagAfterCommand(line, wait, again, slots, pool, shared, keep, captureOutput)
 	if flag != "" && a.Stderr.IsTerminal() {
 		a.Log.Warn(flag+" comes after the command, so it goes to the job", "hint", flagsFirstHint)
 	}

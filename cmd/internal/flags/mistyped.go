@@ -48,30 +48,13 @@ func ExplainRefusal(c *cobra.Command, err error) error {
 		return config.Usage(err.Error(), "see `"+c.CommandPath()+" --help`")
 	}
 	if c.HasParent() {
-		return config.Usage(c.Name()+" takes no arguments", strayArgumentHint(c))
+		return config.Usage(c.Name()+" takes no arguments", "see `"+c.CommandPath()+" --help`")
 	}
 	return config.Usage(fmt.Sprintf("unknown command %q", word), commandHint(c, word))
 }
 
 // QuotesHint answers a value that the shell has split into several words.
 const QuotesHint = "a value goes after its flag, in quotes if it has spaces"
-
-// strayArgumentHint answers an argument to a command that takes none.
-func strayArgumentHint(c *cobra.Command) string {
-	withFlag := "name the lock with a flag, as in `" + c.CommandPath() + " --lock NAME`"
-	switch {
-	case c.Name() == "destroy" && c.Flags().Changed("all"):
-		return "--all takes no prefix here; choose the locks with --namespace, as in `cloudlock destroy --all --namespace nightly`"
-	case c.Name() == "acquire" && c.ArgsLenAtDash() >= 0:
-		return "acquire starts no job; for that, use `cloudlock run --lock NAME -- ./job.sh`"
-	case c.Flags().Changed("lock"), c.Name() == "version":
-		return QuotesHint + "; see `" + c.CommandPath() + " --help`"
-	case c.Name() == "pause", c.Name() == "resume":
-		return withFlag + ", or several with --all PREFIX"
-	default:
-		return withFlag
-	}
-}
 
 // misplacedFlagHint answers a flag that belongs to another command.
 func misplacedFlagHint(c *cobra.Command, flag string) string {

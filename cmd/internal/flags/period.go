@@ -1,7 +1,7 @@
 package flags
 
 import (
-	"log/slog"
+	"cmp"
 	"os"
 	"strings"
 	"time"
@@ -14,10 +14,10 @@ import (
 )
 
 var (
-	cron        = Flag{Name: "schedule", Group: skipping, PerLock: true, NoVariable: true, Help: "at most one attempt each time that `CRON` fires, across all hosts: five fields or @daily, optionally after CRON_TZ=Zone"}
-	every       = Flag{Name: "every", Group: skipping, PerLock: true, NoVariable: true, Help: "at most one attempt in each period of this `DURATION`, across all hosts"}
-	retryFailed = Flag{Name: "retry-failed", Switch: true, Group: skipping, NoVariable: true, Help: "allow another attempt in a period while none has succeeded"}
-	once        = Flag{Name: "once", Group: skipping, PerLock: true, NoVariable: true, Help: "run until the job has succeeded once for `KEY`"}
+	cron        = Flag{Name: "schedule", Group: skipping, PerLock: true, Help: "at most one attempt each time that `CRON` fires, across all hosts: five fields or @daily, optionally after CRON_TZ=Zone"}
+	every       = Flag{Name: "every", Group: skipping, PerLock: true, Help: "at most one attempt in each period of this `DURATION`, across all hosts"}
+	retryFailed = Flag{Name: "retry-failed", Switch: true, Group: skipping, Help: "allow another attempt in a period while none has succeeded"}
+	once        = Flag{Name: "once", Group: skipping, PerLock: true, Help: "run until the job has succeeded once for `KEY`"}
 )
 
 // applyPeriod checks one lock's flags for a period or a key, and enters them in options.
@@ -54,7 +54,7 @@ func applyPeriod(line Line, options *lockfile.RunOptions) (err error) {
 		if options.Schedule, err = schedule.Cron(expression); err != nil {
 			return config.Usage(err.Error(), scheduleHint(expression))
 		}
-		return refuseUnknownTZ(expression)
+		return cmp.Or(refuseUnknownTZ(expression), refuseOtherCronZone(expression, options.Schedule))
 	}
 	return nil
 }
@@ -81,19 +81,21 @@ func scheduleHint(expression string) string {
 	}
 }
 
-// warnOfIgnoredZone points out a $CRON_TZ that would change a lock's schedule. It
-// does not, because a job inherits it, and so would any run inside that job.
-func warnOfIgnoredZone(log *slog.Logger, expression string, inEffect lockfile.Schedule) {
+// refuseOtherCronZone returns an error for a $CRON_TZ that would change a lock's schedule.
+// Some crons obey that variable and some only pass it on, so the zone cannot be guessed.
+func refuseOtherCronZone(expression string, inEffect lockfile.Schedule) error {
 	zone := os.Getenv("CRON_TZ")
-	if zone == "" || expression == "" || strings.Contains(expression, "TZ=") {
-		return
+	if zone == "" || strings.Contains(expression, "TZ=") {
+		return nil
 	}
 	zoned := "CRON_TZ=" + zone + " " + expression
 	theirs, err := schedule.Cron(zoned)
 	ours, canCompare := inEffect.(interface{ SameAs(string) bool })
-	if err != nil || canCompare && !ours.SameAs(theirs.String()) {
-		log.Warn("$CRON_TZ is ignored: the schedule is "+inEffect.String(), "hint", "if cron fires in that zone, use --schedule '"+zoned+"'")
+	if err == nil && (!canCompare || ours.SameAs(theirs.String())) {
+		return nil
 	}
+	return config.Usage("$CRON_TZ is not the zone of the schedule "+inEffect.String(),
+		"if cron fires in that zone, use --schedule '"+zoned+"'; Debian's cron does not, so there remove the variable")
 }
 
 // refuseUnknownTZ keeps Go from quietly taking a $TZ that it cannot load for UTC.

@@ -20,14 +20,3 @@ func OnePrefix(c *cobra.Command, args []string) error {
 	}
 	return nil
 }
-
-// PrefixOnlyWithAll keeps `pause backup` from acting on some other lock that a
-// variable names.
-func PrefixOnlyWithAll(all *bool) cobra.PositionalArgs {
-	return func(c *cobra.Command, args []string) error {
-		if *all {
-			return OnePrefix(c, args)
-		}
-		return cobra.NoArgs(c, args)
-	}
-}

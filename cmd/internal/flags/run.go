@@ -1,6 +1,7 @@
 package flags
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -23,11 +24,11 @@ var (
 	grace         = Flag{Name: "grace", Default: "10s", Group: theJob, Help: "the `DURATION` from the stop signal to KILL"}
 	leaveChildren = Flag{Name: "leave-children", Letter: "o", Switch: true, Group: theJob, Help: "spare the job's descendants after a normal exit"}
 	minHold       = Flag{Name: "min-hold", Group: holding, PerLock: true, Help: "let nobody take the lock until this `DURATION` after it was acquired"}
-	reentrant     = Flag{Name: "reentrant", Switch: true, Group: holding, NoVariable: true, Help: "run at once if a run around this one holds the lock"}
+	reentrant     = Flag{Name: "reentrant", Switch: true, Group: holding, Help: "run at once if a run around this one holds the lock"}
 	captureOutput = Flag{Name: "capture", Switch: true, Group: telling, Help: "store the last 15 KiB of the job's output, for the logs command; implies --keep"}
 	onSuccess     = Flag{Name: "on-success", Group: telling, Help: "after a run that succeeded, run `STRING` with /bin/sh"}
 	onFailure     = Flag{Name: "on-failure", Group: telling, Help: "after a run that failed, run `STRING` with /bin/sh"}
-	ping          = Flag{Name: "ping", Group: telling, NoVariable: true, Help: "report the start and the exit code to `URL`, as healthchecks.io expects"}
+	ping          = Flag{Name: "ping", Group: telling, Help: "report the start and the exit code to `URL`, as healthchecks.io expects"}
 	skipExitCode  = Flag{Name: "skip-exit-code", Default: "0", Group: skipping, Help: "exit with `N` if the job is skipped"}
 )
 
@@ -44,29 +45,32 @@ var OfRun = []Flag{
 	IDFile.In(holding),
 }
 
+// FirstOfRun are the flags that most people need, which the help shows first.
+var FirstOfRun = []Flag{Lock, wait, cron, timeout, command, captureOutput, onFailure}
+
 // Run checks a command line of run, and applies the settings to it.
 func Run(a *app.App, line Line) (job.Spec, error) {
 	args, err := jobArguments(line)
 	if err != nil {
 		return job.Spec{}, err
 	}
-	locks, err := load(a, line, config.Scope{})
+	locks, err := load(a, line, config.Scope{Strict: true})
 	first, cfg := locks[0], locks[0].cfg
-	if err != nil {
-		return job.Spec{}, explainMissingLock(line, cfg, err)
+	hooks := hooksInEffect(a.Log, first)
+	if err := cmp.Or(refuseFlagAfterCommand(line), err, refuseFlagsAsVariables(line, OfRun), hooks.Err); err != nil {
+		return job.Spec{}, err
 	}
 	warnOfFlagAfterCommand(a, line)
-	warnOfIgnoredVariables(a.Log, line, OfRun)
 
 	spec := job.Spec{
 		Process:      supervise.Spec{Args: args, StopSignal: cfg.StopSignal, Grace: cfg.Grace, Timeout: cfg.Timeout, LeaveChildren: cfg.LeaveChildren},
 		NotFoundHint: strayWordHint(line),
 		Reentrant:    line.On(reentrant),
 		Capture:      line.On(captureOutput),
-		Hooks:        hooksInEffect(a.Log, first),
+		Hooks:        hooks,
 	}
 	// The program's name is all that the lock shows of the job, since arguments often hold secrets.
-	if spec.Locks, err = runLocks(a.Log, line, locks, filepath.Base(args[0])); err != nil {
+	if spec.Locks, err = runLocks(line, locks, filepath.Base(args[0])); err != nil {
 		return spec, err
 	}
 	spec.BusyExitCode = first.busyCode(slices.ContainsFunc(spec.Locks, nextStepCountsOn))
@@ -99,7 +103,7 @@ func jobArguments(line Line) ([]string, error) {
 }
 
 // runLocks says how each lock is taken.
-func runLocks(log *slog.Logger, line Line, lines []lockLine, program string) ([]job.Lock, error) {
+func runLocks(line Line, lines []lockLine, program string) ([]job.Lock, error) {
 	id, err := line.HolderID()
 	if err != nil {
 		return nil, err
@@ -118,7 +122,6 @@ func runLocks(log *slog.Logger, line Line, lines []lockLine, program string) ([]
 		if err := applyPeriod(own.Line, &options); err != nil {
 			return nil, err
 		}
-		warnOfIgnoredZone(log, own.Text(cron), options.Schedule)
 		locks = append(locks, job.Lock{Target: own.cfg.Target, Options: options})
 	}
 	for _, lock := range locksFor(locks, job.HasPeriodOrKey) {
@@ -157,9 +160,6 @@ func hooksInEffect(log *slog.Logger, l lockLine) config.Hooks {
 			log.Warn(given[0] + " is ignored, because a hook starts no further hooks")
 		}
 		return config.Hooks{}
-	}
-	if ignored := l.cfg.Hooks.Ignored; ignored != nil {
-		log.Warn(ignored.Problem, "hint", ignored.Hint)
 	}
 	return l.cfg.Hooks
 }

@@ -3,7 +3,6 @@ package flags
 import (
 	"cmp"
 	"path/filepath"
-	"strings"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
@@ -60,10 +59,7 @@ func load(a *app.App, line Line, scope config.Scope) ([]lockLine, error) {
 	lines := line.byLock()
 	given := make([]config.Flags, len(lines))
 	for i, own := range lines {
-		given[i] = config.Flags{}
-		for _, u := range own.uses {
-			given[i][u.flag.Name] = u.value
-		}
+		given[i] = lastValues(own.uses)
 	}
 	configs, err := config.LoadEach(given, scope)
 	a.SetLog(configs[0].Log)
@@ -74,10 +70,6 @@ func load(a *app.App, line Line, scope config.Scope) ([]lockLine, error) {
 	var locks []lockLine
 	for i, cfg := range configs {
 		locks = append(locks, lockLine{lines[i], cfg})
-		_, query, _ := strings.Cut(cfg.Name, "?")
-		if cfg.BucketFromURL && strings.Contains(query, "=") {
-			a.Log.Warn(`what follows the "?" in the URL is part of the lock's name, and sets nothing`)
-		}
 	}
 	if err != nil {
 		return locks, err
@@ -88,6 +80,25 @@ func load(a *app.App, line Line, scope config.Scope) ([]lockLine, error) {
 		}
 	}
 	return locks, nil
+}
+
+func lastValues(uses []use) config.Flags {
+	values := config.Flags{}
+	for _, u := range uses {
+		values[u.flag.Name] = u.value
+	}
+	return values
+}
+
+// TargetSoFar returns what an unfinished command line names, for a shell's completion.
+// The lock is that of the argument, of the last --lock, or of the settings. It logs nothing.
+func (p *Parser) TargetSoFar(args []string, scope config.Scope) (config.Target, error) {
+	given := lastValues(p.uses)
+	if len(args) > 0 {
+		given[Lock.Name] = args[0]
+	}
+	configs, err := config.LoadEach([]config.Flags{given}, scope)
+	return configs[0].Target, err
 }
 
 func requireSameBucket(first, other providers.Location) error {

@@ -11,9 +11,9 @@ import (
 )
 
 var (
-	slots     = Flag{Name: "slots", Group: sharing, PerLock: true, NoVariable: true, Help: "share the lock among at most `N` holders"}
-	pool      = Flag{Name: "pool", Group: sharing, PerLock: true, NoVariable: true, Help: "take any one of these `NAMES`, such as a,b,c"}
-	shared    = Flag{Name: "shared", Letter: "s", Switch: true, Group: sharing, PerLock: true, NoVariable: true, Help: "share the lock with other readers, and keep exclusive callers out"}
+	slots     = Flag{Name: "slots", Group: sharing, PerLock: true, Help: "share the lock among at most `N` holders"}
+	pool      = Flag{Name: "pool", Group: sharing, PerLock: true, Help: "take any one of these `NAMES`, such as a,b,c"}
+	shared    = Flag{Name: "shared", Letter: "s", Switch: true, Group: sharing, PerLock: true, Help: "share the lock with other readers, and keep exclusive callers out"}
 	exclusive = Flag{Name: "exclusive", Letter: "x", Switch: true, Group: sharing, PerLock: true, Help: "take an exclusive lock, which is the default"}
 	// pflag allows one letter for each flag, and flock has two for this one.
 	exclusiveE = Flag{Name: "exclusive-e", Letter: "e", Switch: true, PerLock: true, Hidden: true, Help: "the same as -x"}
