@@ -117,7 +117,7 @@ func (l *ledger) enterWrite(by *process, lock string, next *blob) {
 	case by.call != nil:
 		x := by.call.wishFor(lock)
 		switch state := next.field("state"); {
-		case state == "held":
+		case state == "held" && next.taker == by: // a caller who is refused may leave a note under another's lease
 			x.claimed, x.withdrawnAt, l.lastClaim = true, time.Time{}, x
 		case state == "free" && !x.started && l.lastClaim == x:
 			x.withdrawnAt = time.Now()
@@ -169,16 +169,26 @@ func (p *process) leave(c *call, err error) {
 		p.judgeSkip(c.wishFor(skip.Status.Key()), skip)
 	}
 	if busy, ok := errors.AsType[*lockfile.BusyError](err); ok && busy.OtherSchedule != "" {
-		x := c.wishFor(busy.Status.Key())
-		rival := func(o *wish) bool {
-			return o.claimed && o.task.schedule == busy.OtherSchedule && o.task.start >= x.task.start
-		}
-		if busy.OtherSchedule == x.task.schedule || !p.ledger(x.lock).has(rival) {
-			p.violate("%s is refused for a claim on %q that nobody made", x, busy.OtherSchedule)
-		}
+		p.judgeClash(c.wishFor(busy.Status.Key()), busy.OtherSchedule)
 	}
 	if p.undisturbed && p.under == nil && p.ctx.Err() == nil {
 		p.judgeUndisturbed(c, err)
+	}
+}
+
+// judgeClash checks that a claim on the other schedule gives cause to refuse x.
+func (w *world) judgeClash(x *wish, schedule string) {
+	l := w.ledger(x.lock)
+	tooClose := l.has(func(o *wish) bool {
+		// The shorter of the two periods is always the world's own.
+		gap := time.Duration(x.task.start-o.task.start) * time.Second
+		return o.claimed && o.task.schedule == schedule && schedule != x.task.schedule && gap <= w.period/2
+	})
+	// Once somebody has changed the schedule by hand, the lock knows only how far claims had got.
+	displaced := w.twoSchedules && l.has(func(o *wish) bool { return o.claimed && o.Again }) &&
+		l.has(func(o *wish) bool { return o.claimed && o.task.start >= x.task.start })
+	if !tooClose && !displaced {
+		w.violate("%s is refused for a claim on %q that nobody made", x, schedule)
 	}
 }
 
