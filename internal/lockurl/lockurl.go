@@ -48,22 +48,15 @@ func Parse(text string) (URL, error) {
 		dir, name := path.Split(rest)
 		return URL{Vendor: vendor, Bucket: filepath.Clean(dir), Name: name}, nil
 	}
-	if bucket == "" || strings.ContainsAny(bucket, "@:?") || carriesSettings(name) && !isInherited(text) {
+	if bucket == "" || strings.ContainsAny(bucket, "@:?") || carriesSettings(name) && !IsInherited(text) {
 		return URL{}, fmt.Errorf("write %s://BUCKET/NAME; keys, endpoint and region have settings of their own", scheme)
 	}
 	return URL{Vendor: vendor, Bucket: bucket, Name: name}, nil
 }
 
-// SeemsToSetOptions reports whether text is a URL whose name ends as in backup?ttl=5m.
-// Such a lock can exist, but its user has more likely tried to set an option.
-func SeemsToSetOptions(text string) bool {
-	_, query, _ := strings.Cut(text, "?")
-	return Is(text) && strings.Contains(query, "=") && !isInherited(text)
-}
-
-// isInherited reports whether cloudlock itself gave the URL to this job or hook, so
+// IsInherited reports whether cloudlock itself gave the URL to this job or hook, so
 // that all of it is known to be a lock's name.
-func isInherited(text string) bool {
+func IsInherited(text string) bool {
 	return text == os.Getenv("CLOUDLOCK_HELD_LOCK") || text == os.Getenv("CLOUDLOCK_RUN_LOCK")
 }
 

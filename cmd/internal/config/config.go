@@ -83,7 +83,7 @@ func resolve(flags Flags, scope Scope, file propertiesFile, fileErr error) (Conf
 		c.Log.Verbose = verbose.origin > quiet.origin
 		c.Log.Quiet = !c.Log.Verbose
 	}
-	if err := cmp.Or(refuseEmpty(flags), fileErr); err != nil {
+	if err := cmp.Or(refuseEmpty(flags), fileErr, s.refuseMisspeltVariables()); err != nil {
 		return c, err
 	}
 	var err error

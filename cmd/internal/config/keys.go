@@ -64,8 +64,8 @@ func Reads(variable string) bool {
 
 func (k key) isHook() bool { return slices.Contains(hookKeys, k) }
 
-// isName reports whether the value is a part of the lock's address that may be any text.
-func (k key) isName() bool { return k == lockKey || k == namespaceKey || k == bucketKey }
+// isName reports whether the value is a part of the lock's name.
+func (k key) isName() bool { return k == lockKey || k == namespaceKey }
 
 // ways lists how the setting can be given, with an example value.
 func (k key) ways(example string) string {

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -91,6 +90,12 @@ func withoutInvisible(name string) string {
 	}, name)
 }
 
+// hasOptions reports whether text is a URL that ends as in backup?ttl=5m.
+func hasOptions(text string) bool {
+	_, query, _ := strings.Cut(text, "?")
+	return lockurl.Is(text) && strings.Contains(query, "=")
+}
+
 // slips describes the slips in those settings that are in effect for t.
 func (s *sources) slips(t Target, scope Scope) []*Error {
 	var found []*Error
@@ -103,13 +108,15 @@ func (s *sources) slips(t Target, scope Scope) []*Error {
 			found = append(found, err)
 		}
 	}
-	return append(found, s.misspeltVariables()...)
+	return found
 }
 
-// applies reports whether a setting that is given has any say in t.
+// applies reports whether a setting is a user's own text, and has any say in t.
 func (s *sources) applies(k key, t Target, scope Scope) bool {
 	switch {
 	case s.get(k).origin == fromFile && s.file.forVendor(t.Location.Vendor).values[k] == "":
+		return false
+	case k == lockKey && lockurl.IsInherited(s.get(k).text):
 		return false
 	case k == lockKey && scope.Many:
 		return t.BucketFromURL && !lockurl.Is(scope.Prefix)
@@ -137,7 +144,7 @@ func (s *sources) slipIn(k key, given entry) *Error {
 		meant = mended
 	}
 	switch {
-	case first.problem == "" && k == lockKey && lockurl.SeemsToSetOptions(meant):
+	case first.problem == "" && k == lockKey && hasOptions(meant):
 		return &Error{
 			Problem: given.place + `: what follows the "?" would be part of the lock's name, and set nothing`,
 			Hint:    "give settings as flags; if the name really ends that way, use --vendor and --bucket in place of a URL",
@@ -153,7 +160,7 @@ func (s *sources) slipIn(k key, given entry) *Error {
 
 // line returns a setting as it is written in one of the sources.
 func (k key) line(value string, in origin) string {
-	if k == lockKey || k == namespaceKey {
+	if k.isName() {
 		value = strings.ReplaceAll(value, `\`, "/")
 	}
 	switch {
@@ -165,25 +172,4 @@ func (k key) line(value string, in origin) string {
 		return "--" + k.flag + " " + strconv.Quote(value)
 	}
 	return "--" + k.flag + " " + value
-}
-
-// misspeltVariables finds variables such as CLOUDLOCK_BUCKET_NAME and CLOUDLOCK_NAMESAPCE.
-// One whose value is in effect anyway is a script's own, and does no harm.
-func (s *sources) misspeltVariables() []*Error {
-	var found []*Error
-	for _, assignment := range os.Environ() {
-		name, value, _ := strings.Cut(assignment, "=")
-		word, ours := strings.CutPrefix(strings.ToUpper(name), "CLOUDLOCK_")
-		if value = strings.TrimSpace(value); !ours || value == "" {
-			continue
-		}
-		word = strings.ReplaceAll(word, "_", "")
-		for _, k := range []key{vendorKey, bucketKey, lockKey, namespaceKey, endpointKey} {
-			_, near := Respell(word, []string{k.property, k.flag})
-			if given := s.get(k); near && given.origin < fromEnv && given.text != value {
-				found = append(found, &Error{Problem: "$" + name + " sets nothing", Hint: "did you mean " + k.env + "?"})
-			}
-		}
-	}
-	return found
 }

@@ -108,6 +108,15 @@ func TestSlipThatIsNotInEffectIsNone(t *testing.T) {
 	wantRefusal(t, "a URL", err, "")
 	_, err = load(t, file, Scope{Strict: true, Many: true})
 	wantRefusal(t, "many locks", err, "")
+	const held = "gs://b/page?id=3 #top"
+	_, err = loadWith(t, map[string]string{"CLOUDLOCK_HELD_LOCK": held, "CLOUDLOCK_LOCK": held}, file, strict)
+	wantRefusal(t, "the URL that a job was given", err, "")
+}
+
+// Otherwise destroy --all would take the whole bucket.
+func TestMisspeltVariableIsRefusedInAnyScope(t *testing.T) {
+	_, err := loadWith(t, map[string]string{"CLOUDLOCK_NAMESAPCE": "staging"}, clean, Scope{Many: true})
+	wantRefusal(t, "many locks", err, "did you mean CLOUDLOCK_NAMESPACE?")
 }
 
 func TestBlankVariableIsNone(t *testing.T) {

@@ -68,6 +68,25 @@ func refuseEmpty(flags Flags) error {
 	return nil
 }
 
+// refuseMisspeltVariables catches CLOUDLOCK_BUCKET_NAME, CLOUDLOCK_NAMESAPCE and their like.
+// One whose value is in effect anyway, or is overridden, is a script's own and does no harm.
+func (s *sources) refuseMisspeltVariables() error {
+	for _, assignment := range os.Environ() {
+		name, _, _ := strings.Cut(assignment, "=")
+		word, ours := strings.CutPrefix(strings.ToUpper(name), "CLOUDLOCK_")
+		if !ours || variable(name) == "" {
+			continue
+		}
+		for _, k := range []key{vendorKey, bucketKey, lockKey, namespaceKey, endpointKey} {
+			_, near := Respell(strings.ReplaceAll(word, "_", ""), []string{k.property, k.flag})
+			if given := s.get(k); near && given.origin < fromEnv && given.text != variable(name) {
+				return &Error{Problem: "$" + name + " sets nothing", Hint: "did you mean " + k.env + "?"}
+			}
+		}
+	}
+	return nil
+}
+
 // An entry is a setting's text, and where it was given.
 type entry struct {
 	text   string
