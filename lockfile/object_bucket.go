@@ -97,12 +97,15 @@ func (b *bucket) Get(ctx context.Context, key string) (object.Snapshot, error) {
 	return found, err
 }
 
-func (b *bucket) Put(ctx context.Context, key string, body []byte, seen object.Snapshot) (object.Snapshot, error) {
+func (b *bucket) Put(ctx context.Context, key string, body []byte, seen object.Snapshot, durability object.Durability) (object.Snapshot, error) {
 	var r Receipt
 	err := b.request(ctx, writing, key, func() (err error) {
-		if seen.Exists {
+		switch quick, hasQuick := b.store.(VolatileCreator); {
+		case seen.Exists:
 			r, err = b.store.Replace(ctx, key, body, Version(seen.Version))
-		} else {
+		case hasQuick && durability == object.Volatile:
+			r, err = quick.CreateVolatile(ctx, key, body)
+		default:
 			r, err = b.store.Create(ctx, key, body)
 		}
 		return err

@@ -42,7 +42,7 @@ func (b *bucket) prove(ctx context.Context, key string) error {
 		err := object.Retry(ctx, b, b.clock, b.policy(storePatience), func() error {
 			ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 			defer cancel()
-			written, result = b.Put(ctx, key, scratch.Body(), object.Snapshot{Exists: replacing != "", Version: replacing})
+			written, result = b.Put(ctx, key, scratch.Body(), object.Snapshot{Exists: replacing != "", Version: replacing}, object.Durable)
 			if b.Classify(result) == object.Throttled {
 				return result
 			}

@@ -8,12 +8,20 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cloudlock-cli/cloudlock/internal/cause"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/object"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
 )
 
-// closingLease outlasts the 15 minutes for which a signed delete is valid.
-const closingLease = record.Span(15*time.Minute + 10*time.Second)
+const (
+	// releaseDeleteLife is how long a release's delete stays valid where it takes no
+	// condition, and so how long a crash at that moment blocks the lock. A store may refuse
+	// a request that is backdated so far, which only leaves a free record behind. A destroy
+	// must delete, so it is not backdated.
+	releaseDeleteLife = time.Minute
+	// closingMargin is by how much a closing record outlasts its delete.
+	closingMargin = 10 * time.Second
+)
 
 // A file is an object that holds a lock's record, as one call sees it. One
 // goroutine uses it at a time.
@@ -120,7 +128,7 @@ func (f *file) update(ctx context.Context, p object.Policy, decide func(record.V
 	if !ok || e.action == erase {
 		return err
 	}
-	if !f.bucket.Classify(notDeleted).Transient() {
+	if !f.bucket.Classify(notDeleted).Transient() && !errors.Is(err, cause.ErrLateDelete) {
 		f.bucket.log.Warn("the lock is free, but its object stays", "error", notDeleted)
 	}
 	return nil
@@ -170,8 +178,12 @@ func (f *file) change(ctx context.Context, e edit) (c object.Change, err error) 
 	// An object that is not ours cannot be closed, since it is never overwritten.
 	mustClose := c.Delete && traits.Delete != DeleteIfVersion && f.view().Content == record.Ours
 	if mustClose {
+		c.DeleteLife = releaseDeleteLife
+		if e.action == erase {
+			c.DeleteLife = object.SignatureLife
+		}
 		closing := e.next
-		closing.State, closing.TTL, closing.Holder = record.Closing, closingLease, f.view().Record.Holder
+		closing.State, closing.TTL, closing.Holder = record.Closing, record.Span(c.DeleteLife+closingMargin), f.view().Record.Holder
 		if c.Closing, err = f.encode(ctx, closing); err != nil {
 			return c, err
 		}

@@ -245,8 +245,8 @@ func TestReleaseWhereDeleteIsUnconditional(t *testing.T) {
 				b.Errorf("fault %d: %d deletes, and the lock is %v", kind, deletes, b.status())
 			}
 			b.setFault(nil)
-			b.must(b.run(waiting(16*time.Minute), succeed))
-			if waited := b.elapsed() > 15*time.Minute; waited != (state == lockfile.Closing) {
+			b.must(b.run(waiting(80*time.Second), succeed))
+			if waited := b.elapsed() > time.Minute; waited != (state == lockfile.Closing) {
 				b.Errorf("fault %d: taken after %s", kind, b.elapsed())
 			}
 		})

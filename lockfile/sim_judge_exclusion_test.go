@@ -102,9 +102,17 @@ func (w *world) judgeClosing(by *process, s seat, old, next *blob) {
 		next.closedAt = old.closedAt
 	case state == "closing":
 		next.closedAt = time.Now()
-	case state == "held" && wasClosing && by != nil && time.Since(old.closedAt) < signatureLife:
+	case state == "held" && wasClosing && by != nil && time.Since(old.closedAt) < deleteLife(old):
 		w.violate("%s is held %s after it was closed", s, time.Since(old.closedAt))
 	}
+}
+
+// deleteLife is how long the delete after a closing record is valid: a release backdates it.
+func deleteLife(closing *blob) time.Duration {
+	if lease, _ := time.ParseDuration(closing.field("ttl")); lease > signatureLife {
+		return signatureLife
+	}
+	return time.Minute
 }
 
 func (w *world) waiveSlots(lock string) {

@@ -35,8 +35,8 @@ type Store interface {
 	// With [DeleteIfVersion] another version is a [Conflict], and signedAt is
 	// ignored. With any other [DeleteMode] the version may be ignored, and the
 	// request is signed as of signedAt (now, if that is zero), so that the
-	// store refuses it from 15 minutes after that. A missing object gives nil,
-	// [NotFound] or [Conflict].
+	// store refuses it from 15 minutes after that. A release backdates it by 14
+	// minutes. A missing object gives nil, [NotFound] or [Conflict].
 	Delete(ctx context.Context, key string, version Version, signedAt time.Time) error
 
 	// List yields the objects whose keys begin with prefix, in no particular
@@ -46,6 +46,13 @@ type Store interface {
 
 	// Traits describes the store without making a request.
 	Traits() Traits
+}
+
+// A VolatileCreator is a [Store] with a quicker create, for an object that need not
+// survive a power cut. It is optional: any other Store gets a Create instead.
+type VolatileCreator interface {
+	// CreateVolatile is Create, except that after a power cut the object may be missing.
+	CreateVolatile(ctx context.Context, key string, body []byte) (Receipt, error)
 }
 
 // A Version identifies one state of an object. Only its Store can interpret it.

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 	"github.com/cloudlock-cli/cloudlock/providers/azure"
@@ -42,6 +43,9 @@ type Location struct {
 	// AccessID and AccessKey are static keys; for [Azure], the account's name
 	// and key. Without them the vendor's usual credential chain applies.
 	AccessID, AccessKey string
+	// Logger, if set, is told when credentials cannot be renewed, minutes before any
+	// request fails for that.
+	Logger *slog.Logger
 }
 
 // Open returns the store at loc. It does not use the network, and ctx does not
@@ -55,13 +59,13 @@ func Open(ctx context.Context, loc Location) (lockfile.Store, error) {
 		if loc.AccessID != "" || loc.AccessKey != "" {
 			return nil, errors.New("vendor GCP takes no static keys: remove accessId and accessKey, and set GOOGLE_APPLICATION_CREDENTIALS or use the machine's identity")
 		}
-		return gcs.Open(ctx, gcs.Config{Bucket: loc.Bucket, Endpoint: loc.Endpoint})
+		return gcs.Open(ctx, gcs.Config{Bucket: loc.Bucket, Endpoint: loc.Endpoint, Logger: loc.Logger})
 	case Azure:
-		return azure.Open(ctx, azure.Config{Container: loc.Bucket, Endpoint: loc.Endpoint, Account: loc.AccessID, Key: loc.AccessKey})
+		return azure.Open(ctx, azure.Config{Container: loc.Bucket, Endpoint: loc.Endpoint, Account: loc.AccessID, Key: loc.AccessKey, Logger: loc.Logger})
 	case Alibaba:
-		return oss.Open(ctx, oss.Config{Bucket: loc.Bucket, Endpoint: loc.Endpoint, Region: loc.Region, AccessID: loc.AccessID, AccessKey: loc.AccessKey})
+		return oss.Open(ctx, oss.Config{Bucket: loc.Bucket, Endpoint: loc.Endpoint, Region: loc.Region, AccessID: loc.AccessID, AccessKey: loc.AccessKey, Logger: loc.Logger})
 	case AWS:
-		return s3.Open(ctx, s3.Config{Bucket: loc.Bucket, Endpoint: loc.Endpoint, Region: loc.Region, AccessID: loc.AccessID, AccessKey: loc.AccessKey})
+		return s3.Open(ctx, s3.Config{Bucket: loc.Bucket, Endpoint: loc.Endpoint, Region: loc.Region, AccessID: loc.AccessID, AccessKey: loc.AccessKey, Logger: loc.Logger})
 	case Local:
 		return local.Open(ctx, local.Config{Dir: loc.Bucket})
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/cloudlock-cli/cloudlock/internal/cause"
 	"github.com/cloudlock-cli/cloudlock/providers/internal/setting"
 )
 
@@ -30,7 +31,7 @@ func resolveAccount(cfg Config) (account, error) {
 	if cfg.Endpoint != "" {
 		var err error
 		if a, err = parseAccountURL(cfg.Endpoint, cfg.Container); err != nil {
-			return a, fmt.Errorf("the endpoint (--endpoint) %w", err)
+			return a, setting.Errorf(cause.Endpoint, "the endpoint %w", err)
 		}
 	}
 	a.name = cmp.Or(a.name, cfg.Account)
@@ -65,9 +66,9 @@ func resolveAccount(cfg Config) (account, error) {
 	_, sasErr := url.ParseQuery(a.sas)
 	switch {
 	case a.name == "" && (a.url == nil || a.key != ""):
-		return a, errors.New("no storage account is named: set --endpoint to https://ACCOUNT.blob.core.windows.net, or give its name in accessId or AZURE_STORAGE_ACCOUNT")
+		return a, setting.Errorf(cause.Endpoint, "no storage account is named: set the endpoint to https://ACCOUNT.blob.core.windows.net, or give its name in accessId or AZURE_STORAGE_ACCOUNT")
 	case a.name != "" && !setting.IsName(a.name, ""):
-		return a, errors.New("the storage account's name (from --endpoint, accessId or AZURE_STORAGE_ACCOUNT) may hold only letters and digits")
+		return a, errors.New("the storage account's name (from the endpoint, accessId or AZURE_STORAGE_ACCOUNT) may hold only letters and digits")
 	case sasErr != nil:
 		return a, errors.New("the shared access signature is not a URL query: copy it again, as sv=…&sig=…")
 	case a.url == nil:
@@ -96,7 +97,7 @@ func parseAccountURL(text, container string) (account, error) {
 		u.Path = "/" + a.name
 	}
 	if rest != "" && rest != container {
-		return account{}, errors.New("must be the account's URL, such as https://ACCOUNT.blob.core.windows.net: the container goes in --bucket")
+		return account{}, errors.New("must be the account's URL, such as https://ACCOUNT.blob.core.windows.net: the container is given as the bucket")
 	}
 	return a, nil
 }

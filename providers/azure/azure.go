@@ -9,6 +9,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"iter"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"slices"
@@ -42,6 +43,9 @@ type Config struct {
 	Account string
 	// Key is the account's key, in base64.
 	Key string
+	// Logger, if set, is told when credentials cannot be renewed, minutes before any
+	// request fails for that.
+	Logger *slog.Logger
 }
 
 type store struct {
@@ -53,7 +57,7 @@ type store struct {
 }
 
 // Open returns the store that cfg describes. It does not use the network.
-func Open(ctx context.Context, cfg Config) (lockfile.Store, error) {
+func Open(_ context.Context, cfg Config) (lockfile.Store, error) {
 	if err := setting.CheckBucket(cfg.Container); err != nil {
 		return nil, err
 	}
@@ -79,9 +83,9 @@ func Open(ctx context.Context, cfg Config) (lockfile.Store, error) {
 		}
 	case account.sas != "":
 	case account.url.Scheme == "http":
-		s.service.Credentials = noTokensInClear(ctx)
+		s.service.Credentials = noTokensInClear()
 	default:
-		s.service.Credentials = defaultCredentials(ctx, credential.Client(transport))
+		s.service.Credentials = defaultCredentials(cfg.Logger, cloudOf(account.url.Hostname()), credential.Client(transport))
 	}
 	return s, nil
 }
@@ -104,12 +108,24 @@ type call func(context.Context, *blockblob.Client) error
 
 // onBlob adapts an SDK call on one blob to the service.
 func (s *store) onBlob(key string, do call) request.Send[string] {
-	segments := strings.FieldsFunc(key, func(r rune) bool { return r == '/' || r == '\\' })
-	if len(segments) == 0 || slices.Contains(segments, "..") {
-		// The service resolves such a name, to a place outside the container.
-		return func(context.Context, string) error { return fmt.Errorf("%q is not a blob's name", key) }
+	if err := checkName(key); err != nil {
+		return func(context.Context, string) error { return err }
 	}
 	return s.onPath(s.container+"/"+key, "", do)
+}
+
+// checkName refuses a name that the service would take for another: it drops the dots at
+// the end of each part, and resolves "..", even to a place outside the container.
+func checkName(key string) error {
+	parts := strings.FieldsFunc(key, func(r rune) bool { return r == '/' || r == '\\' })
+	switch {
+	case len(parts) == 0:
+		return reply.Failf(lockfile.Unusable, "choose another lock name", "%q is not a blob's name", key)
+	case slices.ContainsFunc(parts, func(part string) bool { return strings.HasSuffix(part, ".") }):
+		return reply.Failf(lockfile.Unusable, "leave that dot out of the name of the lock, its namespace or its slot",
+			"a part of %q ends in a dot, which Azure would drop", key)
+	}
+	return nil
 }
 
 func (s *store) onPath(path, query string, do call) request.Send[string] {
@@ -146,7 +162,14 @@ func download(length int64) call {
 }
 
 func (s *store) Get(ctx context.Context, key string) (lockfile.Object, error) {
-	return s.service.Get(ctx, "ETag", func(length int64) request.Send[string] { return s.onBlob(key, download(length)) })
+	var answer *http.Response
+	object, err := s.service.Get(policy.WithCaptureResponse(ctx, &answer), "ETag",
+		func(length int64) request.Send[string] { return s.onBlob(key, download(length)) })
+	if err == nil && answer != nil && strings.EqualFold(answer.Header.Get("X-Ms-Meta-Hdi_isfolder"), "true") {
+		// As an empty object it would earn the advice to destroy it.
+		return lockfile.Object{}, reply.Failf(lockfile.Unusable, directoryHint, "it is a directory, as it is once a lock has been named %s/...", key)
+	}
+	return object, err
 }
 
 func (s *store) Create(ctx context.Context, key string, body []byte) (lockfile.Receipt, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"os"
 	"strings"
@@ -22,15 +23,15 @@ const credentialsHint = "set accessKey or AZURE_STORAGE_CONNECTION_STRING, run `
 
 var storageScope = policy.TokenRequestOptions{Scopes: []string{"https://storage.azure.com/.default"}}
 
-func defaultCredentials(ctx context.Context, client *http.Client) *credential.Cache[string] {
-	options := azcore.ClientOptions{Transport: client, Retry: policy.RetryOptions{MaxRetries: -1}}
+func defaultCredentials(log *slog.Logger, in azureCloud, client *http.Client) *credential.Cache[string] {
+	options := azcore.ClientOptions{Cloud: in.configuration, Transport: client, Retry: policy.RetryOptions{MaxRetries: -1}}
 	hint, lookUp := credentialsHint, fromChain
 	if hasGitHubIdentity() {
-		lookUp = fromGitHub
+		lookUp = in.fromGitHub
 	} else if os.Getenv("GITHUB_ACTIONS") == "true" {
 		hint = gitHubHint
 	}
-	return credential.NewCache(ctx, func(ctx context.Context) (string, time.Time, error) {
+	return credential.NewCache(log, func(ctx context.Context) (string, time.Time, error) {
 		token, err := lookUp(ctx, options)
 		return token.Token, token.ExpiresOn, err
 	}, hint)
@@ -90,8 +91,8 @@ func isUpdating(resp *http.Response) bool {
 }
 
 // noTokensInClear stands in for the chain on an http:// endpoint.
-func noTokensInClear(ctx context.Context) *credential.Cache[string] {
-	return credential.NewCache(ctx, func(context.Context) (string, time.Time, error) {
+func noTokensInClear() *credential.Cache[string] {
+	return credential.NewCache(nil, func(context.Context) (string, time.Time, error) {
 		return "", time.Time{}, reply.Failf(lockfile.NoCredentials, "set accessKey or AZURE_STORAGE_CONNECTION_STRING, or use an https:// endpoint",
 			"no credentials found: there is no account key or SAS, and tokens are not sent over plain HTTP")
 	}, "")

@@ -9,6 +9,8 @@ import (
 	"github.com/cloudlock-cli/cloudlock/providers/internal/request"
 )
 
+const directoryHint = "choose another lock name: with a hierarchical namespace, a and a/b cannot both be locks"
+
 func (s *store) explain(_ request.Op, r *reply.Reply) error {
 	code := r.Code()
 	switch code {
@@ -28,6 +30,8 @@ func (s *store) explain(_ request.Op, r *reply.Reply) error {
 	case "BlobImmutableDueToPolicy", "BlobImmutableDueToLegalHold":
 		return r.Fail(lockfile.Unusable, "an immutability policy or a legal hold protects the blob",
 			"locks are rewritten and deleted: use a container without either")
+	case "DirectoryIsNotEmpty", "PathConflict":
+		return r.Fail(lockfile.Unusable, "the name is that of a directory, or leads through a file", directoryHint)
 	case "SnapshotsPresent":
 		return r.Fail(lockfile.Unusable, "the blob has snapshots",
 			"delete them, and leave the container out of whatever takes them: az storage blob delete --delete-snapshots only")

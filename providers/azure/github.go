@@ -29,31 +29,41 @@ func hasGitHubIdentity() bool {
 
 // fromGitHub trades a new assertion for each token. An assertion lasts five
 // minutes, and az keeps the one that it was logged in with.
-func fromGitHub(ctx context.Context, options azcore.ClientOptions) (azcore.AccessToken, error) {
-	identity, err := azidentity.NewClientAssertionCredential(os.Getenv("AZURE_TENANT_ID"), os.Getenv("AZURE_CLIENT_ID"),
-		func(ctx context.Context) (string, error) { return gitHubAssertion(ctx, options.Transport) },
-		&azidentity.ClientAssertionCredentialOptions{ClientOptions: options, DisableInstanceDiscovery: true})
-	if err != nil {
-		return azcore.AccessToken{}, err
-	}
-	token, err := identity.GetToken(ctx, storageScope)
+func (c azureCloud) fromGitHub(ctx context.Context, options azcore.ClientOptions) (azcore.AccessToken, error) {
+	token, err := tradeAssertion(ctx, options, c.audiences[0])
 	if err == nil {
 		return token, nil
 	}
+	ctx = credential.Unrecorded(ctx)
+	for _, audience := range c.audiences[1:] {
+		if token, err := tradeAssertion(ctx, options, audience); err == nil {
+			return token, nil
+		}
+	}
 	// On a self-hosted runner the same variables may name a managed identity.
-	if token, chainErr := fromChain(credential.Unrecorded(ctx), options); chainErr == nil {
+	if token, err := fromChain(ctx, options); err == nil {
 		return token, nil
 	}
 	return token, err
 }
 
-func gitHubAssertion(ctx context.Context, client policy.Transporter) (string, error) {
+func tradeAssertion(ctx context.Context, options azcore.ClientOptions, audience string) (azcore.AccessToken, error) {
+	identity, err := azidentity.NewClientAssertionCredential(os.Getenv("AZURE_TENANT_ID"), os.Getenv("AZURE_CLIENT_ID"),
+		func(ctx context.Context) (string, error) { return gitHubAssertion(ctx, options.Transport, audience) },
+		&azidentity.ClientAssertionCredentialOptions{ClientOptions: options, DisableInstanceDiscovery: true})
+	if err != nil {
+		return azcore.AccessToken{}, err
+	}
+	return identity.GetToken(ctx, storageScope)
+}
+
+func gitHubAssertion(ctx context.Context, client policy.Transporter, audience string) (string, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, os.Getenv("ACTIONS_ID_TOKEN_REQUEST_URL"), nil)
 	if err != nil {
 		return "", errors.New("ACTIONS_ID_TOKEN_REQUEST_URL is not a URL")
 	}
 	query := req.URL.Query()
-	query.Set("audience", "api://AzureADTokenExchange")
+	query.Set("audience", audience)
 	req.URL.RawQuery = query.Encode()
 	req.Header.Set("Authorization", "Bearer "+os.Getenv("ACTIONS_ID_TOKEN_REQUEST_TOKEN"))
 	resp, err := client.Do(req)

@@ -22,8 +22,8 @@ const credentialsHint = "set GOOGLE_APPLICATION_CREDENTIALS to a credentials fil
 
 // defaultCredentials runs the whole chain for each token, so that it sees files
 // that have been rotated.
-func defaultCredentials(ctx context.Context, client *http.Client) *credential.Cache[string] {
-	return credential.NewCache(ctx, func(ctx context.Context) (string, time.Time, error) {
+func defaultCredentials(log *slog.Logger, client *http.Client) *credential.Cache[string] {
+	return credential.NewCache(log, func(ctx context.Context) (string, time.Time, error) {
 		found, err := credentials.DetectDefault(&credentials.DetectOptions{
 			// Impersonation needs the wider scope.
 			Scopes:              []string{storage.ScopeReadWrite, "https://www.googleapis.com/auth/cloud-platform"},

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"iter"
 	"log/slog"
@@ -22,6 +21,7 @@ import (
 	"google.golang.org/api/iterator"
 	"google.golang.org/api/option"
 
+	"github.com/cloudlock-cli/cloudlock/internal/cause"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 	"github.com/cloudlock-cli/cloudlock/providers/internal/connection"
 	"github.com/cloudlock-cli/cloudlock/providers/internal/credential"
@@ -37,6 +37,9 @@ type Config struct {
 	// $GOOGLE_CLOUD_UNIVERSE_DOMAIN. An emulator, which is an http:// endpoint
 	// or else $STORAGE_EMULATOR_HOST, is sent no credentials.
 	Endpoint string
+	// Logger, if set, is told when credentials cannot be renewed, minutes before any
+	// request fails for that.
+	Logger *slog.Logger
 }
 
 type store struct {
@@ -68,14 +71,14 @@ func Open(ctx context.Context, cfg Config) (lockfile.Store, error) {
 		storage.WithJSONReads(), // which no cache serves
 	)
 	if err != nil {
-		return nil, errors.New("the Cloud Storage client cannot be set up: check --endpoint and STORAGE_EMULATOR_HOST")
+		return nil, setting.Errorf(cause.Endpoint, "the Cloud Storage client cannot be set up: check the endpoint and STORAGE_EMULATOR_HOST")
 	}
 	client.SetRetry(storage.WithPolicy(storage.RetryNever))
 
 	s := &store{name: cfg.Bucket, bucket: client.Bucket(cfg.Bucket)}
 	s.service = &request.Service[string]{Name: "Cloud Storage", Transport: transport, Credentials: credential.Static(""), Explain: s.explain}
 	if !emulated {
-		s.service.Credentials = defaultCredentials(ctx, credential.Client(transport))
+		s.service.Credentials = defaultCredentials(cfg.Logger, credential.Client(transport))
 	}
 	return s, nil
 }
@@ -86,7 +89,7 @@ func resolveEndpoint(configured string) (endpoint *url.URL, emulated bool, err e
 	var source, text string
 	switch emulator := os.Getenv("STORAGE_EMULATOR_HOST"); {
 	case configured != "":
-		source, text = "the endpoint (--endpoint)", configured
+		source, text = "the endpoint", configured
 	case emulator != "":
 		source, text, emulated = "STORAGE_EMULATOR_HOST", emulator, true
 		if !strings.Contains(emulator, "://") {
@@ -96,11 +99,11 @@ func resolveEndpoint(configured string) (endpoint *url.URL, emulated bool, err e
 		source, text = universeVariable, "storage."+cmp.Or(os.Getenv(universeVariable), "googleapis.com")
 	}
 	if endpoint, err = setting.ParseEndpoint(text); err != nil {
-		return nil, false, fmt.Errorf("%s %w", source, err)
+		return nil, false, setting.Errorf(cause.Endpoint, "%s %w", source, err)
 	}
 	endpoint.Path = strings.TrimSuffix(endpoint.Path, "/storage/v1")
 	if endpoint.Path != "" || endpoint.RawQuery != "" {
-		return nil, false, fmt.Errorf("%s must end after the host and port: the bucket goes in --bucket", source)
+		return nil, false, setting.Errorf(cause.Endpoint, "%s must end after the host and port: the bucket is a setting of its own", source)
 	}
 	return endpoint, emulated || endpoint.Scheme == "http", nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -33,9 +34,9 @@ func explain(dir string, err error) error {
 	case isExplained(err):
 		return err
 	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
-		return fail(lockfile.Denied, "let this user read and write the directory, or name another with --bucket", "access denied in %s: %w", dir, err)
+		return fail(lockfile.Denied, "let this user read and write the directory, or keep the locks in another", "access denied in %s: %w", dir, err)
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-		return fail(lockfile.Unusable, "free some space, or name another directory with --bucket", "cannot write in %s: %w", dir, err)
+		return fail(lockfile.Unusable, "free some space, or keep the locks in another directory", "cannot write in %s: %w", dir, err)
 	case errors.Is(err, syscall.EMFILE), errors.Is(err, syscall.ENFILE):
 		return fail(lockfile.Unreachable, "raise the limit on open files, which `ulimit -n` shows", "cannot use %s: %w", dir, err)
 	}
@@ -71,6 +72,14 @@ func (f file) excessLength() (excess int) {
 		excess += max(0, len(part)-maxFileName)
 	}
 	return excess
+}
+
+// mkdirCommand returns the command that makes dir and its parents.
+func mkdirCommand(dir string) string {
+	if runtime.GOOS == "windows" {
+		return `mkdir "` + dir + `"`
+	}
+	return "mkdir -p " + quote(dir)
 }
 
 // quote writes paths as arguments for a shell.

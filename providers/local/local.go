@@ -9,7 +9,6 @@ package local
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"iter"
 	"os"
@@ -20,8 +19,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/cloudlock-cli/cloudlock/internal/volatile"
+	"github.com/cloudlock-cli/cloudlock/internal/cause"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
+	"github.com/cloudlock-cli/cloudlock/providers/internal/setting"
 )
 
 // Config names a directory.
@@ -44,7 +44,7 @@ func Open(_ context.Context, cfg Config) (lockfile.Store, error) {
 		if !filepath.IsAbs(state) {
 			home, err := os.UserHomeDir()
 			if err != nil {
-				return nil, errors.New("there is no home directory to keep locks in: name a directory with --bucket, or set XDG_STATE_HOME")
+				return nil, setting.Errorf(cause.Bucket, "there is no home directory to keep locks in: name a directory as the bucket, or set XDG_STATE_HOME")
 			}
 			state = filepath.Join(home, ".local", "state")
 		}
@@ -52,7 +52,7 @@ func Open(_ context.Context, cfg Config) (lockfile.Store, error) {
 	}
 	dir, err := filepath.Abs(dir)
 	if err != nil {
-		return nil, fmt.Errorf("give --bucket an absolute path: %w", err)
+		return nil, setting.Errorf(cause.Bucket, "give the directory as an absolute path: %w", err)
 	}
 	return &store{dir: dir, isDefault: cfg.Dir == ""}, nil
 }
@@ -81,9 +81,9 @@ func (s *store) openRoot(ctx context.Context, create bool) (*os.Root, error) {
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fail(lockfile.NoBucket, "check --bucket, or create it: mkdir -p "+quote(s.dir), "the directory %s does not exist", s.dir)
+		return nil, fail(lockfile.NoBucket, "check its name, or create it: "+mkdirCommand(s.dir), "the directory %s does not exist", s.dir)
 	case errors.Is(err, syscall.ENOTDIR):
-		return nil, fail(lockfile.NoBucket, "give --bucket a directory", "%s is not a directory", s.dir)
+		return nil, fail(lockfile.NoBucket, "name a directory as the bucket", "%s is not a directory", s.dir)
 	}
 	return root, explain(s.dir, err)
 }
@@ -122,6 +122,15 @@ func (s *store) Get(ctx context.Context, key string) (lockfile.Object, error) {
 }
 
 func (s *store) Create(ctx context.Context, key string, body []byte) (lockfile.Receipt, error) {
+	return s.create(ctx, key, body, true)
+}
+
+// CreateVolatile implements [lockfile.VolatileCreator]. It does not sync.
+func (s *store) CreateVolatile(ctx context.Context, key string, body []byte) (lockfile.Receipt, error) {
+	return s.create(ctx, key, body, false)
+}
+
+func (s *store) create(ctx context.Context, key string, body []byte, sync bool) (lockfile.Receipt, error) {
 	f, err := s.open(ctx, key, true)
 	if err != nil {
 		return lockfile.Receipt{}, err
@@ -129,7 +138,7 @@ func (s *store) Create(ctx context.Context, key string, body []byte) (lockfile.R
 	defer f.close()
 	var receipt lockfile.Receipt
 	err = f.ifAt(ctx, absent, func(lockfile.Object) (err error) {
-		receipt, err = f.create(body, !volatile.Allowed(ctx))
+		receipt, err = f.create(body, sync)
 		return err
 	})
 	return receipt, f.explain(err)

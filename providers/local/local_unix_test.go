@@ -15,7 +15,6 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/cloudlock-cli/cloudlock/internal/volatile"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
@@ -35,7 +34,7 @@ func openDir(t *testing.T, dir string) lockfile.Store {
 
 func create(t *testing.T, s lockfile.Store, key string) lockfile.Version {
 	t.Helper()
-	receipt, err := s.Create(volatile.Allow(t.Context()), key, []byte("body"))
+	receipt, err := s.(lockfile.VolatileCreator).CreateVolatile(t.Context(), key, []byte("body"))
 	must(t, err)
 	return receipt.Version
 }
@@ -134,15 +133,17 @@ func TestACreateTornByAPowerCutDoesNotBlockTheLock(t *testing.T) {
 }
 
 // Only an unsynced create stays linked to its draft.
-func TestACreateIsSyncedUnlessTheCallerSaysOtherwise(t *testing.T) {
+func TestOnlyALockWithNothingToRememberIsCreatedWithoutASync(t *testing.T) {
 	dir := t.TempDir()
-	s := openDir(t, dir)
-	for key, ctx := range map[string]context.Context{"synced": t.Context(), "unsynced": volatile.Allow(t.Context())} {
-		_, err := s.Create(ctx, key, []byte("body"))
+	for name, keep := range map[string]bool{"kept": true, "plain": false} {
+		lock, err := lockfile.New(openDir(t, dir), name)
 		must(t, err)
-		if _, err := os.Stat(filepath.Join(dir, sidecars, key+".new")); (err == nil) != (key == "unsynced") {
-			t.Errorf("the draft of the %s create: %v", key, err)
-		}
+		must(t, lock.Run(t.Context(), lockfile.RunOptions{Options: lockfile.Options{Keep: keep}}, func(context.Context, *lockfile.Lease) error {
+			if _, err := os.Stat(filepath.Join(dir, sidecars, name+".new")); (err == nil) == keep {
+				t.Errorf("the draft of the %s lock: %v", name, err)
+			}
+			return nil
+		}))
 	}
 }
 

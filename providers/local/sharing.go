@@ -129,8 +129,8 @@ func stickyHint(dirs []string) string {
 	return "if the directory is only for locks, run `chmod a-t " + quote(dirs...) + "` as root; otherwise keep shared locks in one made by `mkdir -m 777`"
 }
 
-// sharingHint says how to open up files that were made without [file.makeFile],
-// as earlier releases made them. It is empty if they cannot be the obstacle.
+// sharingHint says how to open up files that are older than the directory's present
+// mode or owner. It is empty if they cannot be the obstacle.
 func (f file) sharingHint() string {
 	dir, err := f.root.Stat(filepath.Dir(f.name))
 	if err != nil || !mayWrite(dir) {
@@ -180,9 +180,6 @@ func (f file) refuseSecondUser() error {
 	sidecar, err := f.root.Lstat(f.sidecar())
 	if isSecond := err == nil && me != 0 && ownerOf(sidecar).uid != me; !isSecond {
 		return nil
-	}
-	if object, err := f.root.Lstat(f.name); err == nil && ownerOf(object).uid == me {
-		return nil // it must be able to finish what an earlier release let it begin
 	}
 	if dirs := f.stickyDirs(); len(dirs) > 0 {
 		return fail(lockfile.Denied, stickyHint(dirs),

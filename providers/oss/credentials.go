@@ -19,7 +19,7 @@ const credentialsHint = "set accessId and accessKey, or OSS_ACCESS_KEY_ID and OS
 
 type keys struct{ id, secret, token string }
 
-func findCredentials(ctx context.Context, cfg Config, client *http.Client) (*credential.Cache[keys], error) {
+func findCredentials(cfg Config, client *http.Client) (*credential.Cache[keys], error) {
 	if cfg.AccessID != "" || cfg.AccessKey != "" {
 		return credential.Static(keys{id: cfg.AccessID, secret: cfg.AccessKey}), setting.CheckKeyPair(cfg.AccessID, cfg.AccessKey, "accessId", "accessKey")
 	}
@@ -34,9 +34,9 @@ func findCredentials(ctx context.Context, cfg Config, client *http.Client) (*cre
 	}
 	// In the default chain, only keys in the environment come before RRSA.
 	if role.arn != "" && role.provider != "" && role.tokenFile != "" && os.Getenv("ALIBABA_CLOUD_ACCESS_KEY_ID") == "" {
-		return credential.NewCache(ctx, role.assume, credentialsHint), nil
+		return credential.NewCache(cfg.Logger, role.assume, credentialsHint), nil
 	}
-	return credential.NewCache(ctx, new(defaultChain).lookup, credentialsHint), nil
+	return credential.NewCache(cfg.Logger, new(defaultChain).lookup, credentialsHint), nil
 }
 
 // defaultChain wraps the SDK's chain, which is not safe for concurrent use, and

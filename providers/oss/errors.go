@@ -4,19 +4,24 @@ import (
 	"encoding/xml"
 	"fmt"
 
+	"github.com/cloudlock-cli/cloudlock/internal/cause"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 	"github.com/cloudlock-cli/cloudlock/providers/internal/reply"
 	"github.com/cloudlock-cli/cloudlock/providers/internal/request"
 	"github.com/cloudlock-cli/cloudlock/providers/internal/setting"
 )
 
-func (s *store) explain(_ request.Op, r *reply.Reply) error {
+func (s *store) explain(op request.Op, r *reply.Reply) error {
 	url := s.Traits().URL
 	switch r.Code() {
 	case "PositionNotEqualToLength":
 		return r.Conflict()
 	case "ObjectNotAppendable":
 		return r.Fail(lockfile.Conflict, "something that cannot be appended to has the name", "choose another lock name")
+	case "RequestTimeTooSkewed":
+		if op == request.Delete { // whose time is not from this machine's clock
+			return reply.Failf(lockfile.Unusable, "try again", "%w (%d %s)", cause.ErrLateDelete, r.Status, r.Code())
+		}
 	case "NoSuchKey":
 		return r.NotFound()
 	case "NoSuchBucket":

@@ -3,8 +3,7 @@ package oss
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
+	"log/slog"
 	"net/url"
 	"os"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/aliyun/aliyun-oss-go-sdk/oss"
 
 	"github.com/cloudlock-cli/cloudlock/internal/appendlog"
+	"github.com/cloudlock-cli/cloudlock/internal/cause"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 	"github.com/cloudlock-cli/cloudlock/providers/internal/connection"
 	"github.com/cloudlock-cli/cloudlock/providers/internal/credential"
@@ -33,15 +33,18 @@ type Config struct {
 	// $OSS_ACCESS_KEY_ID and $OSS_ACCESS_KEY_SECRET, then to Alibaba Cloud's
 	// default chain.
 	AccessID, AccessKey string
+	// Logger, if set, is told when credentials cannot be renewed, minutes before any
+	// request fails for that.
+	Logger *slog.Logger
 }
 
 // Open returns the store that cfg describes. It does not use the network.
-func Open(ctx context.Context, cfg Config) (lockfile.Store, error) {
+func Open(_ context.Context, cfg Config) (lockfile.Store, error) {
 	if err := setting.CheckBucket(cfg.Bucket); err != nil {
 		return nil, err
 	}
 	if oss.CheckBucketName(cfg.Bucket) != nil {
-		return nil, fmt.Errorf("%q is not a bucket's name: --bucket (bucketName) takes 3 to 63 lower-case letters, digits and hyphens", cfg.Bucket)
+		return nil, setting.Errorf(cause.Bucket, "%q is not a bucket's name, which is 3 to 63 lower-case letters, digits and hyphens", cfg.Bucket)
 	}
 	at, err := locate(cfg)
 	if err != nil {
@@ -55,7 +58,7 @@ func Open(ctx context.Context, cfg Config) (lockfile.Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	credentials, err := findCredentials(ctx, cfg, credential.Client(transport))
+	credentials, err := findCredentials(cfg, credential.Client(transport))
 	if err != nil {
 		return nil, err
 	}
@@ -86,10 +89,10 @@ func locate(cfg Config) (place, error) {
 	if cfg.Endpoint != "" {
 		var err error
 		if at.endpoint, err = setting.ParseEndpoint(cfg.Endpoint); err != nil {
-			return at, fmt.Errorf("the endpoint (--endpoint) %w", err)
+			return at, setting.Errorf(cause.Endpoint, "the endpoint %w", err)
 		}
 		if at.endpoint.Path != "" || at.endpoint.RawQuery != "" {
-			return at, errors.New("the endpoint (--endpoint) must end after the host and port: the bucket goes in --bucket")
+			return at, setting.Errorf(cause.Endpoint, "the endpoint must end after the host and port: the bucket is a setting of its own")
 		}
 		switch host := at.endpoint.Hostname(); {
 		case setting.IsBareHost(host):
@@ -107,9 +110,9 @@ func locate(cfg Config) (place, error) {
 	at.region = strings.TrimPrefix(cmp.Or(cfg.Region, at.region, os.Getenv("OSS_REGION"), os.Getenv("ALIBABA_CLOUD_REGION_ID")), "oss-")
 	switch {
 	case at.region == "":
-		return at, errors.New("no OSS region is named: set --region (region) to the bucket's, such as cn-hangzhou, or --endpoint to that region's")
+		return at, setting.Errorf(cause.Region, "no OSS region is named: give the bucket's, such as cn-hangzhou, or that region's endpoint")
 	case !setting.IsName(at.region, "-"):
-		return at, fmt.Errorf("%q is not a region: set --region to one such as cn-hangzhou", at.region)
+		return at, setting.Errorf(cause.Region, "%q is not a region: give one such as cn-hangzhou", at.region)
 	case at.endpoint == nil:
 		at.endpoint = &url.URL{Scheme: "https", Host: "oss-" + at.region + ".aliyuncs.com"}
 	}

@@ -3,6 +3,7 @@ package s3
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
@@ -45,8 +46,8 @@ func useForTokens(client *http.Client) func(*middleware.Stack) error {
 	return func(stack *middleware.Stack) error { return stack.Deserialize.Add(divert, middleware.After) }
 }
 
-func chainCredentials(ctx context.Context, chain aws.CredentialsProvider) *credential.Cache[aws.Credentials] {
-	return credential.NewCache(ctx, func(ctx context.Context) (aws.Credentials, time.Time, error) {
+func chainCredentials(log *slog.Logger, chain aws.CredentialsProvider) *credential.Cache[aws.Credentials] {
+	return credential.NewCache(log, func(ctx context.Context) (aws.Credentials, time.Time, error) {
 		if cache, ok := chain.(*aws.CredentialsCache); ok {
 			cache.Invalidate() // it would serve the old ones up to their last instant
 		}

@@ -5,7 +5,7 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
-	"fmt"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -19,6 +19,7 @@ import (
 	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/middleware"
 
+	"github.com/cloudlock-cli/cloudlock/internal/cause"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 	"github.com/cloudlock-cli/cloudlock/providers/internal/connection"
 	"github.com/cloudlock-cli/cloudlock/providers/internal/credential"
@@ -38,6 +39,9 @@ type Config struct {
 	Region string
 	// AccessID and AccessKey are static keys, which replace the SDK's chain.
 	AccessID, AccessKey string
+	// Logger, if set, is told when credentials cannot be renewed, minutes before any
+	// request fails for that.
+	Logger *slog.Logger
 }
 
 // Open returns the store that cfg describes. It does not use the network.
@@ -78,7 +82,7 @@ func Open(ctx context.Context, cfg Config) (lockfile.Store, error) {
 	if cfg.AccessID != "" {
 		s.service.Credentials = credential.Static(aws.Credentials{AccessKeyID: cfg.AccessID, SecretAccessKey: cfg.AccessKey})
 	} else {
-		s.service.Credentials = chainCredentials(ctx, shared.Credentials)
+		s.service.Credentials = chainCredentials(cfg.Logger, shared.Credentials)
 	}
 	return s, nil
 }
@@ -133,16 +137,16 @@ var awsHost = sync.OnceValue(func() *regexp.Regexp {
 // and in s. It returns the URL that requests will go to.
 func (s *store) chooseEndpoint(ctx context.Context, cfg Config, o *s3.Options) (*url.URL, error) {
 	if text := cmp.Or(cfg.Endpoint, aws.ToString(o.BaseEndpoint)); text != "" {
-		source := "the endpoint (--endpoint)"
+		source := "the endpoint"
 		if cfg.Endpoint == "" {
 			source = "the endpoint (AWS_ENDPOINT_URL, AWS_ENDPOINT_URL_S3 or the profile's endpoint_url)"
 		}
 		endpoint, err := setting.ParseEndpoint(text)
 		if err != nil {
-			return nil, fmt.Errorf("%s %w", source, err)
+			return nil, setting.Errorf(cause.Endpoint, "%s %w", source, err)
 		}
 		if endpoint.RawQuery != "" {
-			return nil, fmt.Errorf("%s must not have a query", source)
+			return nil, setting.Errorf(cause.Endpoint, "%s must not have a query", source)
 		}
 		o.BaseEndpoint = new(endpoint.String())
 		// The SDK refuses these beside an endpoint, which has said it all.
@@ -157,7 +161,7 @@ func (s *store) chooseEndpoint(ctx context.Context, cfg Config, o *s3.Options) (
 		}
 	}
 	if s.region = o.Region; !setting.IsName(s.region, "-") {
-		return nil, fmt.Errorf("%q is not a region: set --region or AWS_REGION to one such as eu-west-1", s.region)
+		return nil, setting.Errorf(cause.Region, "%q is not a region: set the region or AWS_REGION to one such as eu-west-1", s.region)
 	}
 	if s.traits.Unproven != "" {
 		return url.Parse(s.traits.Unproven)
@@ -170,7 +174,7 @@ func (s *store) chooseEndpoint(ctx context.Context, cfg Config, o *s3.Options) (
 		UseDualStack: new(o.EndpointOptions.UseDualStackEndpoint == aws.DualStackEndpointStateEnabled),
 	})
 	if err != nil {
-		return nil, fmt.Errorf("no S3 endpoint fits this --bucket and --region: %w", reply.Scrub(err))
+		return nil, setting.Errorf(cause.Region, "no S3 endpoint fits this bucket and region: %w", reply.Scrub(err))
 	}
 	return &resolved.URI, nil
 }

@@ -2,18 +2,29 @@ package app
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
 	"github.com/cloudlock-cli/cloudlock/internal/cause"
-	"github.com/cloudlock-cli/cloudlock/internal/lookup"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 	"github.com/cloudlock-cli/cloudlock/providers"
 )
 
+// settingHints say where each of a store's settings is given.
+var settingHints = map[cause.Setting]string{
+	cause.Bucket:   "set --bucket, CLOUDLOCK_BUCKET, or bucketName in the properties file",
+	cause.Endpoint: "set --endpoint, CLOUDLOCK_ENDPOINT, or endpoint in the properties file",
+	cause.Region:   "set --region, CLOUDLOCK_REGION, or region in the properties file",
+}
+
 // OpenStore opens a store without making a request to it.
 func (a *App) OpenStore(ctx context.Context, location providers.Location) (lockfile.Store, error) {
-	store, err := providers.Open(lookup.WithLog(ctx, a.Log), location)
+	location.Logger = a.Log
+	store, err := providers.Open(ctx, location)
+	if bad, ok := errors.AsType[*cause.SettingError](err); ok {
+		return nil, config.Usage(err.Error(), settingHints[bad.Setting])
+	}
 	if err != nil && !cause.Is[*lockfile.StoreError](err) {
 		return nil, &config.Error{Problem: err.Error()}
 	}
@@ -26,7 +37,6 @@ func (a *App) Lock(store lockfile.Store, target config.Target) (*lockfile.Lock, 
 }
 
 // OpenLocks returns the locks that the targets name, which are in one store.
-// openLocks returns the locks of the command line, in the order given.
 func (a *App) OpenLocks(ctx context.Context, targets ...config.Target) ([]*lockfile.Lock, error) {
 	store, err := a.OpenStore(ctx, targets[0].Location)
 	if err != nil {

@@ -14,6 +14,10 @@ func (e *NotDeletedError) Error() string { return e.Err.Error() }
 
 func (e *NotDeletedError) Unwrap() error { return e.Err }
 
+// SignatureLife is how long after its signing time a store accepts a request. A delete
+// is given a shorter life by signing it as of an earlier time.
+const SignatureLife = 15 * time.Minute
+
 // cleanUpTime bounds the putting right of a delete that has failed.
 const cleanUpTime = 5 * time.Second
 
@@ -21,12 +25,12 @@ const cleanUpTime = 5 * time.Second
 func (u *update) beginDelete(ctx context.Context, change Change) error {
 	u.fallback = change.Body
 	if change.Closing != nil && !u.bucket.DeleteIsConditional() {
-		// The signing time is fixed, on the store's clock, before the first closing
+		// The delete's life begins, on the store's clock, before the first closing
 		// write is sent. No pause of this process then lets the delete outlive it.
-		if u.signedAt.IsZero() {
-			u.signedAt = u.StoreTime()
+		if u.closedAt.IsZero() {
+			u.closedAt = u.StoreTime()
 		}
-		return u.put(ctx, u.policy, change.Closing, write{by: u, closing: true})
+		return u.put(ctx, u.policy, change.Closing, Durable, write{by: u, deleteLife: change.DeleteLife})
 	}
 	if u.refusal == nil {
 		err := u.delete(ctx, u.policy, time.Time{})
@@ -35,13 +39,13 @@ func (u *update) beginDelete(ctx context.Context, change Change) error {
 		}
 		u.refusal = err
 	}
-	return u.put(ctx, u.policy, u.fallback, write{by: u})
+	return u.put(ctx, u.policy, u.fallback, Durable, write{by: u})
 }
 
 // closed reports whether the last state is this update's closing write.
 func (u *update) closed() bool {
 	w, ok := u.ownWrite()
-	return ok && w.by == u && w.closing
+	return ok && w.by == u && w.deleteLife > 0
 }
 
 // finishDelete takes the result of the update so far, and sends the delete that
@@ -49,7 +53,7 @@ func (u *update) closed() bool {
 // arrive after the first had made way for somebody else's object.
 func (u *update) finishDelete(ctx context.Context, err error) error {
 	cleanUp := Policy{Timeout: cleanUpTime / 2, MaxPause: time.Second}
-	if err != nil && !u.signedAt.IsZero() {
+	if err != nil && !u.closedAt.IsZero() {
 		// A closing write that landed unnoticed would block the object for nothing.
 		_ = u.refresh(ctx, cleanUp) // if this fails too, err stands
 	}
@@ -59,7 +63,8 @@ func (u *update) finishDelete(ctx context.Context, err error) error {
 		}
 		return err
 	}
-	failure := u.delete(ctx, Policy{Timeout: 2 * cleanUpTime}, u.signedAt)
+	closing, _ := u.ownWrite()
+	failure := u.delete(ctx, Policy{Timeout: 2 * cleanUpTime}, u.closedAt.Add(closing.deleteLife-SignatureLife))
 	if failure == nil {
 		return nil
 	}
@@ -79,7 +84,7 @@ func (u *update) finishDelete(ctx context.Context, err error) error {
 	})
 	switch {
 	case err != nil:
-		return fmt.Errorf("the object stays closed until its delete can no longer arrive, in about 15 minutes: %w", err)
+		return fmt.Errorf("the object stays closed until its delete can no longer arrive, in about %.0f min: %w", closing.deleteLife.Minutes(), err)
 	case mayArrive:
 		return nil
 	default:

@@ -16,9 +16,9 @@ type Bucket interface {
 	// Get reads an object. A missing one is no error.
 	Get(ctx context.Context, key string) (Snapshot, error)
 	// Put writes an object only if it is still as it was seen.
-	Put(ctx context.Context, key string, body []byte, seen Snapshot) (Snapshot, error)
+	Put(ctx context.Context, key string, body []byte, seen Snapshot, durability Durability) (Snapshot, error)
 	// Delete removes an object. The store refuses the request once signedAt, if
-	// that is set, lies 15 minutes in the past.
+	// that is set, lies [SignatureLife] in the past.
 	Delete(ctx context.Context, key string, seen Snapshot, signedAt time.Time) error
 	// DeleteIsConditional reports whether Delete, like Put, spares an object that
 	// has changed since it was seen.
@@ -26,6 +26,16 @@ type Bucket interface {
 	// Classify says what an error from any source means for a retry.
 	Classify(error) Failure
 }
+
+// A Durability says whether a new object must survive a power cut. Making sure of that
+// is most of the cost of a write to a local disk.
+type Durability int
+
+// The durabilities.
+const (
+	Durable Durability = iota
+	Volatile
+)
 
 // A Snapshot is one state of an object.
 type Snapshot struct {
@@ -62,9 +72,10 @@ type Object struct {
 type write struct {
 	body   [sha256.Size]byte
 	sentAt clock.Instant
-	// by is the update that sent it, and closing marks the prelude to a delete.
-	by      *update
-	closing bool
+	// by is the update that sent it.
+	by *update
+	// deleteLife is set for a closing write, as the [Change] gave it.
+	deleteLife time.Duration
 }
 
 // rememberedWrites bounds memory. An older write that lands counts as a stranger's.
@@ -139,11 +150,11 @@ func (o *Object) refresh(ctx context.Context, p Policy) error {
 	return err
 }
 
-func (o *Object) put(ctx context.Context, p Policy, body []byte, w write) error {
+func (o *Object) put(ctx context.Context, p Policy, body []byte, durability Durability, w write) error {
 	w.body, w.sentAt = sha256.Sum256(body), o.clock.Now()
 	o.writes = append(o.writes[max(0, len(o.writes)-rememberedWrites+1):], w)
 	return o.change(ctx, p, func(ctx context.Context) (Snapshot, error) {
-		return o.bucket.Put(ctx, o.key, body, o.last)
+		return o.bucket.Put(ctx, o.key, body, o.last, durability)
 	})
 }
 

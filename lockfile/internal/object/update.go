@@ -3,8 +3,6 @@ package object
 import (
 	"context"
 	"time"
-
-	"github.com/cloudlock-cli/cloudlock/internal/volatile"
 )
 
 // A Change is what an update wants to do. The zero value does nothing.
@@ -16,6 +14,8 @@ type Change struct {
 	// Closing is written before a delete that takes no condition. It must keep
 	// everybody from using the object for as long as that delete can arrive.
 	Closing []byte
+	// DeleteLife is how long that is, and at most [SignatureLife].
+	DeleteLife time.Duration
 	// Volatile says that a new object with this Body need not survive a power cut.
 	Volatile bool
 }
@@ -26,8 +26,8 @@ type update struct {
 	policy Policy
 	// fallback is the Body of the last change that asked for a delete.
 	fallback []byte
-	// signedAt is the signing time of the delete that follows a closing write.
-	signedAt time.Time
+	// closedAt is a time on the store's clock from before the first closing write.
+	closedAt time.Time
 	// refusal is why a fallback was written in place of a delete.
 	refusal error
 }
@@ -51,9 +51,9 @@ func (o *Object) Update(ctx context.Context, p Policy, decide func() (Change, er
 		case change.Delete:
 			return u.beginDelete(ctx, change)
 		case change.Volatile:
-			return o.put(volatile.Allow(ctx), p, change.Body, write{by: u})
+			return o.put(ctx, p, change.Body, Volatile, write{by: u})
 		case change.Body != nil:
-			return o.put(ctx, p, change.Body, write{by: u})
+			return o.put(ctx, p, change.Body, Durable, write{by: u})
 		default:
 			return nil
 		}

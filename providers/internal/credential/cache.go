@@ -3,6 +3,7 @@
 package credential
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,10 +70,9 @@ func (o *outcome[C]) justRefused(now time.Time) bool {
 }
 
 // NewCache returns credentials that come from fetch. The hint says how to
-// supply some. The context is the one that the store is opened with, and gives
-// only the logger.
-func NewCache[C any](ctx context.Context, fetch Lookup[C], hint string) *Cache[C] {
-	return &Cache[C]{fetch: fetch, hint: hint, log: lookup.Log(ctx), next: &outcome[C]{done: make(chan struct{})}}
+// supply some. The logger may be nil.
+func NewCache[C any](log *slog.Logger, fetch Lookup[C], hint string) *Cache[C] {
+	return &Cache[C]{fetch: fetch, hint: hint, log: cmp.Or(log, slog.New(slog.DiscardHandler)), next: &outcome[C]{done: make(chan struct{})}}
 }
 
 // Static returns credentials that never change.

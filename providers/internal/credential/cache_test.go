@@ -17,9 +17,9 @@ import (
 
 // numbered returns credentials whose nth look-up gives n, good for an hour,
 // unless before says otherwise. The look-up ignores its context.
-func numbered(ctx context.Context, before func(n int64) error) *Cache[int64] {
+func numbered(log *slog.Logger, before func(n int64) error) *Cache[int64] {
 	var calls atomic.Int64
-	return NewCache(ctx, func(context.Context) (int64, time.Time, error) {
+	return NewCache(log, func(context.Context) (int64, time.Time, error) {
 		n := calls.Add(1)
 		return n, time.Now().Add(time.Hour), before(n)
 	}, "a hint")
@@ -47,7 +47,7 @@ func wantFault(t *testing.T, c *Cache[int64], want lockfile.Fault) {
 
 func TestASlowLookupServesALaterRequest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := numbered(t.Context(), func(int64) error { time.Sleep(2500 * time.Millisecond); return nil })
+		c := numbered(nil, func(int64) error { time.Sleep(2500 * time.Millisecond); return nil })
 		wantFault(t, c, lockfile.Unreachable)
 		wantFault(t, c, lockfile.Unreachable)
 		wantValue(t, c, 1)
@@ -56,7 +56,7 @@ func TestASlowLookupServesALaterRequest(t *testing.T) {
 
 func TestASlowFailureReachesALaterRequest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := numbered(t.Context(), func(int64) error { time.Sleep(1500 * time.Millisecond); return ErrNoSource })
+		c := numbered(nil, func(int64) error { time.Sleep(1500 * time.Millisecond); return ErrNoSource })
 		wantFault(t, c, lockfile.Unreachable)
 		time.Sleep(time.Second)
 		wantFault(t, c, lockfile.NoCredentials)
@@ -65,7 +65,7 @@ func TestASlowFailureReachesALaterRequest(t *testing.T) {
 
 func TestAHungLookupIsRetried(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := numbered(t.Context(), func(n int64) error {
+		c := numbered(nil, func(n int64) error {
 			if n == 1 {
 				<-t.Context().Done()
 			}
@@ -79,7 +79,7 @@ func TestAHungLookupIsRetried(t *testing.T) {
 
 func TestRenewalIsEarlyAndItsFailureCostsNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := numbered(t.Context(), func(n int64) error {
+		c := numbered(nil, func(n int64) error {
 			if n == 2 {
 				return StatusError{Status: 503}
 			}
@@ -126,7 +126,7 @@ func TestLookupFailures(t *testing.T) {
 
 func TestOnlyTheFirstLookupIsPendingAndOnlyForItsTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := numbered(t.Context(), func(int64) error { <-t.Context().Done(); return nil })
+		c := numbered(nil, func(int64) error { <-t.Context().Done(); return nil })
 		for try, want := range []bool{true, true, true, false} {
 			if _, err := within(t, c, 9*time.Second); errors.Is(err, lookup.ErrPending) != want {
 				t.Errorf("try %d: %v", try, err)
@@ -138,7 +138,7 @@ func TestOnlyTheFirstLookupIsPendingAndOnlyForItsTime(t *testing.T) {
 func TestAFailingRenewalIsWarnedOfOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var log strings.Builder
-		c := numbered(lookup.WithLog(t.Context(), slog.New(slog.NewTextHandler(&log, nil))), func(n int64) error {
+		c := numbered(slog.New(slog.NewTextHandler(&log, nil)), func(n int64) error {
 			if n > 1 {
 				return StatusError{Status: 403, Message: "The role is gone"}
 			}

@@ -83,6 +83,8 @@ func (s *Service[C]) do(ctx context.Context, op Op, limit int64, send Send[C]) (
 		return &reply.Reply{}, reply.Failf(lockfile.Unknown, reply.NetworkHint, "no answer from %s: %w", host, reply.Cause(cmp.Or(ctx.Err(), ex.err)))
 	case ex.reply == nil && (ex.err != nil || ctx.Err() != nil):
 		return &reply.Reply{}, reply.Unsent(host, cmp.Or(ctx.Err(), ex.err))
+	case ex.reply == nil && lockfile.FaultOf(sdkErr) == lockfile.Unusable:
+		return &reply.Reply{}, sdkErr // the provider has refused to send it, and says why
 	case ex.reply == nil:
 		return &reply.Reply{}, reply.Failf(lockfile.Unusable, "check the names of the bucket and the lock",
 			"cannot make a %s request: %w", op, reply.Cause(cmp.Or(sdkErr, errUnasked)))

@@ -102,7 +102,7 @@ func TestHandshakeAndTokenOverlap(t *testing.T) {
 	pool := x509.NewCertPool()
 	pool.AddCert(server.Certificate())
 	s := serviceFor(t, server.URL, pool)
-	s.Credentials = credential.NewCache(t.Context(), func(context.Context) (int, time.Time, error) {
+	s.Credentials = credential.NewCache(nil, func(context.Context) (int, time.Time, error) {
 		<-connected
 		return 0, time.Time{}, nil
 	}, "")

@@ -8,16 +8,23 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"github.com/cloudlock-cli/cloudlock/internal/cause"
 )
+
+// Errorf returns the error for a setting that is missing or malformed.
+func Errorf(which cause.Setting, format string, args ...any) error {
+	return &cause.SettingError{Setting: which, Err: fmt.Errorf(format, args...)}
+}
 
 // CheckBucket refuses a name that no vendor allows, and that would change the
 // meaning of a URL. Finer rules are left to the store.
 func CheckBucket(name string) error {
 	if name == "" {
-		return errors.New("no bucket is named: set --bucket, or bucketName in the properties file")
+		return Errorf(cause.Bucket, "no bucket is named")
 	}
 	if !IsName(name, "._-$") || strings.Trim(name, ".") == "" {
-		return errors.New("--bucket (bucketName) is not a bucket's name: give the name alone, and put any path in --lock") // it may be a pasted secret
+		return Errorf(cause.Bucket, "the bucket's name is not valid: give the name alone, and put any path in the lock's name") // it may be a pasted secret
 	}
 	return nil
 }

@@ -1,0 +1,50 @@
+package lockfile_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+// unconditional is a store whose delete takes no condition. It notes until when the last
+// one is valid, and never answers it.
+type unconditional struct {
+	lockfile.Store
+	validUntil *time.Time
+}
+
+func (unconditional) Traits() lockfile.Traits {
+	return lockfile.Traits{Delete: lockfile.DeleteAfterClosing}
+}
+
+func (s unconditional) Delete(_ context.Context, _ string, _ lockfile.Version, signedAt time.Time) error {
+	*s.validUntil = signedAt.Add(15 * time.Minute)
+	return fault(lockfile.Unknown)
+}
+
+func TestALockIsClosedForAsLongAsItsDeleteIsValidAndLittleLonger(t *testing.T) {
+	for life, remove := range map[time.Duration]func(*bench){
+		time.Minute: func(b *bench) { b.must(b.run(plain, succeed)) },
+		15 * time.Minute: func(b *bench) {
+			b.must(b.run(kept, succeed))
+			_, _ = b.lock().Destroy(b.Context(), lockfile.DestroyOptions{})
+		},
+	} {
+		onBench(t, func(b *bench) {
+			var validUntil time.Time
+			b.store = unconditional{b.mem, &validUntil}
+			remove(b)
+			if got := validUntil.Sub(b.began); got.Round(10*time.Second) != life {
+				b.Errorf("the delete is valid for %s, want %s", got, life)
+			}
+			b.must(b.run(waiting(time.Hour), func(context.Context, *lockfile.Lease) error {
+				if margin := time.Since(validUntil); margin < 10*time.Second || margin > 20*time.Second {
+					b.Errorf("the next job starts %s after a delete with a life of %s has run out", margin, life)
+				}
+				return nil
+			}))
+		})
+	}
+}
