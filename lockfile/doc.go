@@ -1,12 +1,35 @@
-// Package lockfile is a lease-based lock kept as one object in a bucket.
+// Package lockfile runs a function on one host at a time, under a lock that is an
+// object in a bucket. There is no server to run, and a lock whose holder has died
+// frees itself.
 //
-// It cannot stop your code. [Lock.Run] cancels a context before the lease runs
-// out, and work that ignores that context, or a process that is frozen and
-// later resumes, can overlap the next holder. The cloudlock command closes
-// that gap for processes; elsewhere, pass [Lease.Fence] to whatever the work
-// writes to.
+//	store, err := gcs.Open(ctx, gcs.Config{Bucket: "acme-locks"})
+//	...
+//	lock, err := lockfile.New(store, "backup")
+//	...
+//	err = lock.Run(ctx, lockfile.RunOptions{}, func(ctx context.Context, _ *lockfile.Lease) error {
+//		return backup(ctx) // must stop when ctx ends
+//	})
+//	if errors.Is(err, lockfile.ErrBusy) {
+//		// Another host is making the backup.
+//	}
 //
-// Within that limit it promises:
+// [Lock.Run] takes the lock, renews its lease while the function runs, and releases it.
+// [RunOptions] add a wait, a pool of slots, or one run for each period or key.
+// [Lock.Hold] does the same without a callback, and [Lock.Acquire] takes a lock that
+// outlives the process. [Lock.Status] and [List] tell who holds what, and what has run.
+//
+// A [Store] comes from one of the packages under providers. This package imports no
+// vendor's SDK.
+//
+// # Losing the lock
+//
+// If the lease cannot be renewed, the function's context ends before anybody else can
+// take the lock, and Run returns [ErrLost]. The package cannot stop your code: work that
+// ignores that context, or a process that is frozen and later resumes, can overlap the
+// next holder. The cloudlock command closes that gap for processes. Elsewhere, set
+// [Options.Keep] and pass [Lease.Fence] to whatever the work writes to.
+//
+// # Promises
 //
 //   - Two leases on one lock never overlap, whatever the hosts' clocks say and
 //     whichever request is lost, delayed, repeated or answered late. The
@@ -22,7 +45,4 @@
 //
 // It assumes that the store's conditional writes are atomic, that the store's
 // clock does not jump, and that clock rates agree within 1%.
-//
-// A [Store] comes from one of the packages under providers. This package
-// imports no vendor's SDK.
 package lockfile

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"sync"
 	"time"
 
 	"github.com/cloudlock-cli/cloudlock/lockfile"
+	"github.com/cloudlock-cli/cloudlock/lockfile/schedule"
 	"github.com/cloudlock-cli/cloudlock/lockfile/storetest"
 )
 
@@ -55,6 +57,124 @@ func ExampleLock_Run_once() {
 	// migrating to v7 with fence 1
 	// v7 is done
 	// migrating to v8 with fence 2
+}
+
+func ExampleLock_Run_pool() {
+	ctx := context.Background()
+	lock, err := lockfile.New(&storetest.Memory{}, "staging")
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Somebody has the blue environment.
+	if _, err := lock.Acquire(ctx, lockfile.Options{Pool: []string{"blue"}}); err != nil {
+		log.Fatal(err)
+	}
+
+	either := lockfile.Options{Pool: []string{"blue", "green"}, Wait: time.Hour}
+	err = lock.Run(ctx, lockfile.RunOptions{Options: either}, func(_ context.Context, lease *lockfile.Lease) error {
+		fmt.Println("testing on", lease.Slot())
+		return nil
+	})
+	fmt.Println(err)
+	// Output:
+	// testing on green
+	// <nil>
+}
+
+// Every host may call this when its own timer fires. One of them does the work.
+func ExampleLock_Run_schedule() {
+	lock, err := lockfile.New(&storetest.Memory{}, "statements")
+	if err != nil {
+		log.Fatal(err)
+	}
+	yearly, err := schedule.Cron("CRON_TZ=UTC 0 6 2 1 *")
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, host := range []string{"web-1", "web-2"} {
+		err := lock.Run(context.Background(), lockfile.RunOptions{Schedule: yearly}, func(context.Context, *lockfile.Lease) error {
+			fmt.Println(host, "sends the statements")
+			return nil
+		})
+		if errors.Is(err, lockfile.ErrSkipped) {
+			fmt.Println(host, "has nothing to do")
+		} else if err != nil {
+			log.Fatal(err)
+		}
+	}
+	// Output:
+	// web-1 sends the statements
+	// web-2 has nothing to do
+}
+
+// Every replica of a service runs this loop. One leads, and the others wait in line.
+func ExampleLock_Run_leader() {
+	lock, err := lockfile.New(&storetest.Memory{}, "scheduler")
+	if err != nil {
+		log.Fatal(err)
+	}
+	leading := make(chan string)
+	replica := func(ctx context.Context, name string) {
+		// Keep asks for a fence, by which a database can refuse a leader that has been replaced.
+		options := lockfile.RunOptions{Options: lockfile.Options{Wait: lockfile.Forever, Keep: true}}
+		for ctx.Err() == nil {
+			err := lock.Run(ctx, options, func(ctx context.Context, lease *lockfile.Lease) error {
+				leading <- fmt.Sprint(name, " leads with fence ", lease.Fence())
+				<-ctx.Done() // serve until the shutdown, or the loss of the lease
+				return nil
+			})
+			// After a loss the replica stands in line again. Waiting does not cure any other error.
+			if ctx.Err() == nil && !errors.Is(err, lockfile.ErrLost) {
+				log.Fatal(err)
+			}
+		}
+	}
+
+	var replicas sync.WaitGroup
+	start := func(name string) (shutDown func()) {
+		ctx, cancel := context.WithCancel(context.Background())
+		replicas.Go(func() { replica(ctx, name) })
+		return cancel
+	}
+	stopA := start("a")
+	fmt.Println(<-leading)
+	stopB := start("b")
+	stopA()
+	fmt.Println(<-leading)
+	stopB()
+	replicas.Wait()
+	// Output:
+	// a leads with fence 1
+	// b leads with fence 2
+}
+
+func ExampleLock_Hold() {
+	ctx := context.Background()
+	lock, err := lockfile.New(&storetest.Memory{}, "index")
+	if err != nil {
+		log.Fatal(err)
+	}
+	rebuild := func(ctx context.Context, fence uint64) error {
+		fmt.Println("rebuilding with fence", fence)
+		return ctx.Err()
+	}
+
+	// Only a kept lock gives out fences, and records how its runs ended.
+	lease, err := lock.Hold(ctx, lockfile.RunOptions{Options: lockfile.Options{Keep: true, Wait: time.Minute}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	result := rebuild(lease.Context(), lease.Fence())
+	// Release returns the result, unless the lock was lost meanwhile.
+	if err := lease.Release(result); err != nil {
+		log.Fatal(err)
+	}
+
+	status, err := lock.Status(ctx)
+	fmt.Println(status.LastRun.Outcome, err)
+	// Output:
+	// rebuilding with fence 1
+	// succeeded <nil>
 }
 
 func ExampleLock_Acquire() {
