@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
@@ -19,8 +19,9 @@ import (
 )
 
 type checkOptions struct {
-	late string
-	json bool
+	late    lateFlag
+	timeout string
+	json    bool
 }
 
 func newCheckCommand(a *cli) *cobra.Command {
@@ -36,7 +37,8 @@ Exit status, as for a Nagios plug-in:
   0  all is well
   1  a job is paused, or is still running when its next run is due
   2  a job's last run failed, its holder died, or it is more than --late overdue
-  3  unknown: the store failed, no lock there has a history, or bad usage`,
+  3  unknown: nothing is critical, but the store failed or timed out, no lock
+     there has a history, or the usage is bad`,
 		Example: `  cloudlock check gs://acme-locks/
   cloudlock check --late 1h --json nightly/`,
 		RunE: func(c *cobra.Command, args []string) error {
@@ -48,28 +50,30 @@ Exit status, as for a Nagios plug-in:
 	c.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
 		return o.finish(a, c, health.Report{Failure: a.parser.Explain(c, err)})
 	})
-	c.Flags().StringVar(&o.late, "late", words.Brief(health.DefaultLate), "how overdue a run may be, as a `DURATION`")
+	o.late.addTo(c)
+	c.Flags().StringVarP(&o.timeout, "timeout", "t", "0", "give up after this `DURATION`; 0 is once the store has been silent for 8s")
 	c.Flags().BoolVar(&o.json, "json", false, "print JSON")
 	return c
 }
 
 func (o *checkOptions) examine(a *cli, c *cobra.Command, args []string) (report health.Report) {
-	late, err := config.ParseDuration(o.late)
+	late, badLate := o.late.parse()
+	limit, badLimit := parseDurationFlag("--timeout", o.timeout)
 	oneLock := a.line.Has(flags.Lock)
-	switch badPrefix := flags.OnePrefix(c, args); {
-	case err != nil:
-		report.Failure = config.Usage(fmt.Sprintf("--late: %q is not a duration", o.late), err.Error())
-	case badPrefix != nil:
-		report.Failure = badPrefix
+	switch badUsage := cmp.Or(badLate, badLimit, flags.OnePrefix(c, args)); {
+	case badUsage != nil:
+		report.Failure = badUsage
 	case len(args) == 1 && oneLock:
 		report.Failure = config.Usage("a prefix contradicts --lock", "drop one of the two; a prefix may be a URL, as in gs://BUCKET/nightly/")
 	case oneLock:
-		report.Failure = a.withLock(c, func(ctx context.Context, lock *lockfile.Lock) error {
+		report.Failure = a.withMonitoredLock(c, limit, func(ctx context.Context, lock *lockfile.Lock) error {
 			status, err := lock.Status(ctx)
 			return cmp.Or(err, report.Judge(lock.URL(), []lockfile.Status{status}, late))
 		})
 	default:
-		report.Failure = a.withListing(c, cmp.Or(args...), func(_ context.Context, found app.Listing) error {
+		scope := config.Scope{Many: true, Prefix: cmp.Or(args...)}
+		report.Failure = a.withMonitoredStore(c, scope, limit, func(ctx context.Context, store lockfile.Store) error {
+			found := a.List(ctx, store, a.cfg.Target)
 			return cmp.Or(found.Err, report.Judge(found.Prefix, found.Locks, late))
 		})
 	}
@@ -84,10 +88,34 @@ func (o *checkOptions) finish(a *cli, c *cobra.Command, report health.Report) er
 	} else {
 		err = render.Check(c.OutOrStdout(), report)
 	}
-	if failure := cmp.Or(report.Failure, err); failure != nil {
-		// A cause that has reached stdout is not repeated, since cron mails both streams.
-		a.Log.Error("the jobs could not be checked", "error", err, "hint", exit.Hint(failure), "exit_code", int(health.Unknown))
-		return exit.Status(health.Unknown)
+	verdict := report.Verdict()
+	if err != nil && verdict != health.Critical {
+		verdict = health.Unknown
 	}
-	return exit.Status(report.Verdict())
+	if failure := cmp.Or(report.Failure, err); failure != nil {
+		problem := "the jobs could not be checked"
+		if report.Jobs > 0 {
+			problem = "not every job could be checked"
+		}
+		// A cause that has reached stdout is not repeated, since cron mails both streams.
+		a.Log.Error(problem, "error", err, "hint", exit.Hint(failure), "exit_code", int(verdict))
+	}
+	return exit.Status(verdict)
+}
+
+// A lateFlag is --late, which list has too, so that the two can agree.
+type lateFlag struct{ text string }
+
+func (f *lateFlag) addTo(c *cobra.Command) {
+	c.Flags().StringVar(&f.text, "late", words.Brief(health.DefaultLate), "how overdue a run may be, as a `DURATION`")
+}
+
+func (f *lateFlag) parse() (time.Duration, error) { return parseDurationFlag("--late", f.text) }
+
+func parseDurationFlag(name, text string) (time.Duration, error) {
+	d, err := config.ParseDuration(text)
+	if err != nil {
+		return 0, config.Usage(fmt.Sprintf("%s: %q is not a duration", name, text), err.Error())
+	}
+	return d, nil
 }

@@ -3,6 +3,7 @@ package cmd
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -42,13 +43,33 @@ func (a *cli) withStore(c *cobra.Command, scope config.Scope, act func(context.C
 
 // withLock is withStore for a command that acts on the one lock that is named.
 func (a *cli) withLock(c *cobra.Command, act func(context.Context, *lockfile.Lock) error) error {
-	return a.withStore(c, config.Scope{}, func(ctx context.Context, store lockfile.Store) error {
+	return a.withStore(c, config.Scope{}, a.onLock(act))
+}
+
+// onLock turns an action on the lock that is named into one on its store.
+func (a *cli) onLock(act func(context.Context, *lockfile.Lock) error) func(context.Context, lockfile.Store) error {
+	return func(ctx context.Context, store lockfile.Store) error {
 		lock, err := a.Lock(store, a.cfg.Target)
 		if err != nil {
 			return err
 		}
 		return act(ctx, lock)
+	}
+}
+
+// withMonitoredStore is withStore for a monitor's plug-in, which has to answer in time
+// even if the store does not. A zero limit is as for [app.WithDeadline].
+func (a *cli) withMonitoredStore(c *cobra.Command, scope config.Scope, limit time.Duration, act func(context.Context, lockfile.Store) error) error {
+	return a.withStore(c, scope, func(ctx context.Context, store lockfile.Store) error {
+		ctx, store, stop := app.WithDeadline(ctx, store, limit)
+		defer stop()
+		return act(ctx, store)
 	})
+}
+
+// withMonitoredLock is withMonitoredStore for the one lock that is named.
+func (a *cli) withMonitoredLock(c *cobra.Command, limit time.Duration, act func(context.Context, *lockfile.Lock) error) error {
+	return a.withMonitoredStore(c, config.Scope{}, limit, a.onLock(act))
 }
 
 // withLocks is withLock for a command on which --lock may be repeated.

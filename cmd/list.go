@@ -3,6 +3,7 @@ package cmd
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,7 +15,10 @@ import (
 	"github.com/cloudlock-cli/cloudlock/internal/lockurl"
 )
 
-type listOptions struct{ json, prometheus bool }
+type listOptions struct {
+	json, prometheus bool
+	late             lateFlag
+}
 
 func newListCommand(a *cli) *cobra.Command {
 	var o listOptions
@@ -35,6 +39,10 @@ every column, uncut.`,
   cloudlock list --prometheus gs://acme-locks/`,
 		Args: flags.OnePrefix,
 		RunE: func(c *cobra.Command, args []string) error {
+			late, err := o.late.parse()
+			if err != nil {
+				return err
+			}
 			if o.json && o.prometheus {
 				return config.Usage("--json contradicts --prometheus", "drop one of the two")
 			}
@@ -43,21 +51,22 @@ every column, uncut.`,
 				return config.Usage("list takes no name in --lock", "use `cloudlock list PREFIX` for some locks, or `cloudlock status NAME` for one")
 			}
 			return a.withListing(c, cmp.Or(args...), func(_ context.Context, found app.Listing) error {
-				return o.print(c, found)
+				return o.print(c, found, late)
 			})
 		},
 	}
 	c.Flags().BoolVar(&o.json, "json", false, "print a JSON array")
 	c.Flags().BoolVar(&o.prometheus, "prometheus", false, "print gauges for node_exporter's textfile collector")
+	o.late.addTo(c)
 	return c
 }
 
-func (o *listOptions) print(c *cobra.Command, found app.Listing) error {
+func (o *listOptions) print(c *cobra.Command, found app.Listing, late time.Duration) error {
 	switch screen := grid.ScreenOf(c.OutOrStdout()); {
 	case found.Err != nil && (o.json || o.prometheus || len(found.Locks) == 0):
 		return found.Err // a script must not take part of the list for all of it
 	case o.prometheus:
-		return render.Metrics(c.OutOrStdout(), found.Locks)
+		return render.Metrics(c.OutOrStdout(), found.Locks, late)
 	case o.json:
 		out := make([]render.StatusJSON, len(found.Locks))
 		for i, status := range found.Locks {
@@ -65,7 +74,7 @@ func (o *listOptions) print(c *cobra.Command, found app.Listing) error {
 		}
 		return render.JSON(c.OutOrStdout(), out)
 	case screen.Terminal:
-		return cmp.Or(found.Err, render.Overview(screen, found.Prefix, found.Locks))
+		return cmp.Or(found.Err, render.Overview(screen, found.Prefix, found.Locks, late))
 	default:
 		return cmp.Or(found.Err, render.List(c.OutOrStdout(), found.Locks))
 	}

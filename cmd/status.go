@@ -13,6 +13,7 @@ import (
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/health"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/render"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/state"
+	"github.com/cloudlock-cli/cloudlock/internal/cause"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
@@ -36,7 +37,11 @@ and 3 if it cannot tell. Only a kept lock has a history.`,
   cloudlock status gs://acme-locks/backup --max-age 25h`,
 		Args: a.parser.LockName,
 		RunE: func(c *cobra.Command, _ []string) error {
-			return a.withLock(c, func(ctx context.Context, lock *lockfile.Lock) error { return o.run(ctx, a, c, lock) })
+			act := func(ctx context.Context, lock *lockfile.Lock) error { return o.run(ctx, a, c, lock) }
+			if c.Flags().Changed("max-age") {
+				return a.withMonitoredLock(c, 0, act)
+			}
+			return a.withLock(c, act)
 		},
 	}
 	a.parser.Add(c.Flags(), flags.ID.Described("", "exit 76 unless `ID` holds the lock or one of its slots"), flags.IDFile)
@@ -78,8 +83,8 @@ func (o *statusOptions) checkAge(ctx context.Context, c *cobra.Command, lock *lo
 		return config.Usage("--max-age is not a positive duration", "write one such as 90m, 25h or 8d")
 	}
 	status, err := lock.Status(ctx)
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
+	if ctx.Err() != nil && !cause.Is[*lockfile.StoreError](context.Cause(ctx)) {
+		return context.Cause(ctx) // a signal, and not the deadline
 	}
 	result, line := health.Unknown, fmt.Sprint("UNKNOWN: ", err)
 	if err == nil {

@@ -75,11 +75,11 @@ func (c *Console) Live(text string) bool {
 	if !c.IsTerminal() || os.Getenv("TERM") == "dumb" {
 		return false
 	}
-	line := []rune(Escape(text))
-	if width, _, err := term.GetSize(int(c.file.Fd())); err == nil && width > 1 && len(line) >= width {
-		line = line[:width-1] // a line that wrapped could not be erased
+	line := Escape(text)
+	if width, _, err := term.GetSize(int(c.file.Fd())); err == nil && width > 1 {
+		line = cut(line, width-1) // a line that wrapped could not be erased
 	}
-	c.put(string(line), true)
+	c.put(line, true)
 	return true
 }
 

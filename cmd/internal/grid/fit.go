@@ -3,9 +3,6 @@ package grid
 import (
 	"slices"
 	"strings"
-	"unicode"
-
-	"golang.org/x/text/width"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/console"
 )
@@ -14,44 +11,15 @@ import (
 // the terminal's own wrapping reads better than a word on each line.
 const narrowest = 12
 
-// Width returns how many columns of a terminal text takes.
-func Width(text string) (columns int) {
-	for _, r := range text {
-		columns += runeWidth(r)
-	}
-	return columns
-}
-
-func runeWidth(r rune) int {
-	switch kind := width.LookupRune(r).Kind(); {
-	case unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf):
-		return 0
-	case kind == width.EastAsianWide, kind == width.EastAsianFullwidth:
-		return 2
-	default:
-		return 1
-	}
-}
-
-// fitting returns how many of the first runes fit in so many columns.
-func fitting(runes []rune, columns int) int {
-	for i, r := range runes {
-		if columns -= runeWidth(r); columns < 0 {
-			return i
-		}
-	}
-	return len(runes)
-}
-
 // Shorten returns text, escaped, in at most so many columns. It drops the middle,
 // because names that are alike differ at one of their ends.
 func Shorten(text string, columns int) string {
-	if text = console.Escape(text); Width(text) <= columns {
+	if text = console.Escape(text); console.Width(text) <= columns {
 		return text
 	}
 	runes, backwards := []rune(text), []rune(text)
 	slices.Reverse(backwards)
-	head, tail := fitting(runes, (columns-1)/2), fitting(backwards, columns/2)
+	head, tail := console.Fitting(runes, (columns-1)/2), console.Fitting(backwards, columns/2)
 	return string(runes[:head]) + "…" + string(runes[len(runes)-tail:])
 }
 
@@ -62,16 +30,16 @@ func (c Cell) wrap(columns int) []Cell {
 		for word := range strings.SplitAfterSeq(s.text, " ") {
 			for rest := []rune(word); len(rest) > 0; {
 				n := len(rest)
-				if Width(strings.TrimSuffix(string(rest), " ")) > room {
+				if console.Width(strings.TrimSuffix(string(rest), " ")) > room {
 					if room < columns {
 						lines, room = append(lines, nil), columns
 						continue
 					}
-					n = fitting(rest, room)
+					n = console.Fitting(rest, room)
 				}
 				last := &lines[len(lines)-1]
 				*last = last.with(s.colour, string(rest[:n]))
-				room, rest = room-Width(string(rest[:n])), rest[n:]
+				room, rest = room-console.Width(string(rest[:n])), rest[n:]
 			}
 		}
 	}

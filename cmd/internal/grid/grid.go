@@ -104,14 +104,14 @@ func (s Screen) Print(g Grid) error {
 	widths := map[int]int{}
 	for _, row := range g.rows {
 		for i, cell := range row[:len(row)-1] {
-			widths[i] = max(widths[i], Width(cell.String()))
+			widths[i] = max(widths[i], console.Width(cell.String()))
 		}
 	}
 	var b strings.Builder
 	for _, row := range g.rows {
 		indent := 0
 		for i, cell := range row[:len(row)-1] {
-			b.WriteString(s.paint(cell) + strings.Repeat(" ", widths[i]-Width(cell.String())+gap))
+			b.WriteString(s.paint(cell) + strings.Repeat(" ", widths[i]-console.Width(cell.String())+gap))
 			indent += widths[i] + gap
 		}
 		for i, line := range row[len(row)-1].wrap(max(s.Width-indent, narrowest)) {

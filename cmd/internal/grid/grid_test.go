@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/console"
 )
 
 func TestColumnsLineUpAndTheLastOneWraps(t *testing.T) {
@@ -32,12 +34,12 @@ func TestAnyTextFitsAndWrappingLosesNone(t *testing.T) {
 			runes[i] = alphabet[r.IntN(len(alphabet))]
 		}
 		text, columns := string(runes), narrowest+r.IntN(20)
-		if short := Shorten(text, columns); Width(short) > columns {
+		if short := Shorten(text, columns); console.Width(short) > columns {
 			t.Fatalf("%q was shortened to %q, which is wider than %d", text, short, columns)
 		}
 		cell, joined := Text(Red, text), ""
 		for _, line := range cell.wrap(columns) {
-			if joined += line.String(); Width(line.String()) > columns {
+			if joined += line.String(); console.Width(line.String()) > columns {
 				t.Fatalf("%q has the line %q, which is wider than %d", text, line, columns)
 			}
 		}

@@ -42,9 +42,8 @@ func ProblemsOf(s lockfile.Status, late time.Duration) []Problem {
 		p.Lock = s.Lock
 		found = append(found, p)
 	}
-	_, success := state.LastRuns(s)
 	for _, part := range state.Parts(s) {
-		if p, ok := faultOf(part); ok && !isSuperseded(part, success) {
+		if p, ok := faultOf(part); ok && (p.Kind != Failed || !isOvertaken(s, part, late)) {
 			add(p)
 		}
 	}
@@ -69,8 +68,9 @@ func faultOf(part lockfile.Status) (Problem, bool) {
 		p.Verdict, p.Kind, p.Detail, p.Gist = Unknown, Unreadable, "cannot be judged: "+part.Detail, "unreadable"
 	case run != nil && run.Outcome == lockfile.Failed:
 		p.Detail, p.Gist = words.Run(run), howItFailed(part)+" on "+words.HostInList(run.Host)
-	case part.State == lockfile.Expired && part.Holder != nil:
-		// A lock that is not kept has no other trace of a crash.
+	case diedAtWork(part) && !part.Shared:
+		// A lock that is not kept has no other trace of a crash. It has none at all of
+		// the readers who came later, so a reader's crash would never clear.
 		p.Detail, p.Gist = fmt.Sprintf("its holder died on %s, or never released it", part.Holder.Host), "died on "+words.HostInList(part.Holder.Host)
 	default:
 		return Problem{}, false
@@ -78,10 +78,16 @@ func faultOf(part lockfile.Status) (Problem, bool) {
 	return p, true
 }
 
+// diedAtWork reports whether a lease ran out under a job. A caller who was killed while
+// it only waited for the slots, or for its other locks, has harmed nothing.
+func diedAtWork(part lockfile.Status) bool {
+	return part.State == lockfile.Expired && part.Holder != nil && !part.Pending
+}
+
 // howItFailed describes a last run that failed, in a word or two.
 func howItFailed(part lockfile.Status) string {
 	switch run := part.LastRun; {
-	case part.State == lockfile.Expired:
+	case diedAtWork(part):
 		return "died"
 	case run.ExitCode == nil:
 		return "failed"
@@ -90,12 +96,6 @@ func howItFailed(part lockfile.Status) string {
 	default:
 		return fmt.Sprint("exit ", *run.ExitCode)
 	}
-}
-
-// isSuperseded reports whether part is a shared slot, and success began after its
-// last run. Nobody can ask for such a slot, so its failure might otherwise never clear.
-func isSuperseded(part lockfile.Status, success *lockfile.PastRun) bool {
-	return part.Shared && part.LastRun != nil && success != nil && success.StartedAt.After(part.LastRun.EndedAt)
 }
 
 // delayOf says whether the next run should have started.

@@ -1,7 +1,9 @@
 package health
 
 import (
+	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -40,5 +42,55 @@ func TestProblemsOf(t *testing.T) {
 				t.Errorf("got %v with %v; want %v with %v", Worst(problems), kinds, c.verdict, c.kinds)
 			}
 		})
+	}
+}
+
+func TestNoAlarmOnceOthersAreAtWork(t *testing.T) {
+	now := time.Date(2026, 1, 10, 12, 0, 0, 0, time.UTC)
+	ended := func(code *int, reason string) *lockfile.PastRun {
+		return &lockfile.PastRun{Outcome: lockfile.Failed, ExitCode: code, Reason: reason, EndedAt: now.Add(-time.Hour)}
+	}
+	terminated, died, crashed := ended(new(143), ""), ended(nil, "its holder died"), ended(new(1), "")
+	held := func(last *lockfile.PastRun, d time.Duration) lockfile.Status {
+		return lockfile.Status{State: lockfile.Held, LastRun: last, HeldFor: d, Holder: &lockfile.Holder{ID: "next", AcquiredAt: now.Add(-d)}}
+	}
+	waiting, scheduled := held(terminated, time.Minute), held(terminated, time.Minute)
+	waiting.Pending, scheduled.Period = true, &lockfile.Period{}
+	dead := &lockfile.Holder{ID: "dead"}
+	for name, c := range map[string]struct {
+		status lockfile.Status
+		want   Verdict
+	}{
+		"a leader was restarted":              {held(terminated, time.Second), OK},
+		"a leader's host died":                {held(died, time.Second), OK},
+		"nobody has taken over":               {lockfile.Status{State: lockfile.Free, LastRun: terminated}, Critical},
+		"the successor only waits":            {waiting, Critical},
+		"a leader may crash again":            {held(crashed, time.Minute), Critical},
+		"its successor has lasted":            {held(crashed, time.Hour), OK},
+		"a scheduled job is tried again":      {scheduled, Critical},
+		"a writer was killed as it waited":    {lockfile.Status{State: lockfile.Expired, Holder: dead, Pending: true}, OK},
+		"a writer was killed at work":         {lockfile.Status{State: lockfile.Expired, Holder: dead}, Critical},
+		"a reader of a lock that is not kept": {lockfile.Status{State: lockfile.Expired, Holder: dead, Shared: true}, OK},
+	} {
+		c.status.ReadAt = now
+		if got := Worst(ProblemsOf(c.status, DefaultLate)); got != c.want {
+			t.Errorf("%s: got %v; want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestWhatIsCriticalOutranksWhatCouldNotBeJudged(t *testing.T) {
+	unkept := lockfile.Status{Lock: "s3://b/job", State: lockfile.Expired, Holder: &lockfile.Holder{}}
+	var report Report
+	if err := report.Judge("s3://b/", []lockfile.Status{unkept}, DefaultLate); err != nil || report.Verdict() != Critical {
+		t.Errorf("%v, %v", report.Verdict(), err)
+	}
+	report.Failure = errors.New("access denied")
+	if summary := report.Summary(); report.Verdict() != Critical || !strings.Contains(summary, ": job; ") || !strings.Contains(summary, "access denied") {
+		t.Errorf("%v: %s", report.Verdict(), summary)
+	}
+	report.Problems = []Problem{{Verdict: Warning}}
+	if report.Verdict() != Unknown {
+		t.Error(report.Verdict())
 	}
 }

@@ -21,7 +21,7 @@ type Report struct {
 	Jobs, Undated int
 	// Problems has the most urgent first.
 	Problems []Problem
-	// Failure is why there is no verdict.
+	// Failure is why some of the jobs, or all, could not be judged.
 	Failure error
 }
 
@@ -40,24 +40,26 @@ func (r *Report) Judge(where string, locks []lockfile.Status, late time.Duration
 		}
 	}
 	slices.SortStableFunc(r.Problems, byUrgency)
-	if !slices.ContainsFunc(locks, state.IsKept) {
+	if !slices.ContainsFunc(locks, state.IsKept) && Worst(r.Problems) != Critical {
 		return config.Usage("no lock with a history is at "+where, "check the spelling; "+words.KeptHint)
 	}
 	return nil
 }
 
-// Verdict is that of the most urgent problem.
+// Verdict is that of the most urgent problem. What could not be judged hides nothing
+// that is critical.
 func (r *Report) Verdict() Verdict {
-	if r.Failure != nil {
+	worst := Worst(r.Problems)
+	if r.Failure != nil && worst != Critical {
 		return Unknown
 	}
-	return Worst(r.Problems)
+	return worst
 }
 
 // Summary names the first jobs that need attention, since a pager may show no more
 // than this line.
 func (r *Report) Summary() string {
-	if r.Failure != nil {
+	if r.Failure != nil && r.Verdict() != Critical {
 		return r.Failure.Error()
 	}
 	var names []string
@@ -74,6 +76,9 @@ func (r *Report) Summary() string {
 	}
 	if r.Undated > 0 {
 		text += fmt.Sprintf("; the next run of %s is not known", words.Count(r.Undated, "scheduled job"))
+	}
+	if r.Failure != nil {
+		text += "; there may be more: " + r.Failure.Error()
 	}
 	return text
 }

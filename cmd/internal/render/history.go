@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"io"
 	"math"
-	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -37,17 +37,19 @@ type historyLine struct {
 	took               time.Duration
 	host, slot, result string
 	colour             grid.Colour
+	sequence           *uint64
+	link               string
 }
 
 func historyLines(s lockfile.Status) (lines []historyLine) {
 	for _, part := range state.Occupied(s) {
 		if h := part.Holder; h != nil {
-			lines = append(lines, historyLine{h.AcquiredAt, part.HeldFor, h.Host, part.Slot, words.Activity(part), grid.Cyan})
+			lines = append(lines, historyLine{h.AcquiredAt, part.HeldFor, h.Host, part.Slot, words.Activity(part), grid.Cyan, h.Sequence, h.CIURL})
 		}
 	}
 	for _, run := range state.AllRuns(s) {
 		result := string(run.Outcome) + words.WhyEnded(&run.PastRun)
-		lines = append(lines, historyLine{run.StartedAt, state.Took(run.PastRun), run.Host, run.Slot, result, outcomeColour(run.Outcome)})
+		lines = append(lines, historyLine{run.StartedAt, state.Took(run.PastRun), run.Host, run.Slot, result, outcomeColour(run.Outcome), run.Sequence, run.CIURL})
 	}
 	return lines
 }
@@ -55,30 +57,75 @@ func historyLines(s lockfile.Status) (lines []historyLine) {
 // barLength is that of the longest bar.
 const barLength = 10
 
+// A historyColumn is a title, and the cell that each line has under it.
+type historyColumn struct {
+	title string
+	cell  func(historyLine) grid.Cell
+}
+
 // History writes the runs as a table, with any that is in progress first.
 func History(screen grid.Screen, s lockfile.Status) error {
-	// Times are in whole seconds, so a finer scale would show only their rounding.
-	lines, longest := historyLines(s), barLength*time.Second
-	for _, line := range lines {
-		longest = max(longest, line.took)
-	}
-	titles := []string{"STARTED (UTC)", "HOST", "TOOK", "", "RESULT"}
-	hasSlots, nameWidth := len(s.Slots()) > 0, screen.Width/5
-	if hasSlots {
-		titles, nameWidth = slices.Insert(titles, 2, "SLOT"), screen.Width/8
-	}
+	lines := historyLines(s)
+	columns := historyColumns(screen, lines, len(s.Slots()) > 0)
 	var g grid.Grid
+	var titles []string
+	for _, column := range columns {
+		titles = append(titles, column.title)
+	}
 	g.Header(titles...)
 	for _, line := range lines {
-		bar := strings.Repeat("■", max(1, int(math.Round(barLength*line.took.Seconds()/longest.Seconds()))))
-		row := []grid.Cell{
-			grid.Text(grid.Plain, line.started.UTC().Format(time.DateTime)), grid.Text(grid.Plain, grid.Shorten(words.FitHost(line.host, nameWidth), nameWidth)),
-			grid.Text(grid.Plain, words.Brief(line.took)), grid.Text(line.colour, bar), grid.Text(line.colour, line.result),
-		}
-		if hasSlots {
-			row = slices.Insert(row, 2, grid.Text(grid.Plain, grid.Shorten(cmp.Or(line.slot, "-"), nameWidth)))
+		var row []grid.Cell
+		for _, column := range columns {
+			row = append(row, column.cell(line))
 		}
 		g.Add(row...)
+		if screen.Terminal && line.link != "" {
+			g.Add(plain("  " + line.link)) // in a column it would be wrapped, and could not be clicked
+		}
 	}
 	return screen.Print(g)
+}
+
+// historyColumns returns the columns that these lines have something to show in.
+func historyColumns(screen grid.Screen, lines []historyLine, hasSlots bool) []historyColumn {
+	// Times are in whole seconds, so a finer scale would show only their rounding.
+	longest, hasSequence, hasLink := barLength*time.Second, false, false
+	for _, line := range lines {
+		longest, hasSequence, hasLink = max(longest, line.took), hasSequence || line.sequence != nil, hasLink || line.link != ""
+	}
+	nameWidth := screen.Width / 5
+	if hasSlots || hasSequence {
+		nameWidth = screen.Width / 8
+	}
+
+	columns := []historyColumn{
+		{"STARTED (UTC)", func(l historyLine) grid.Cell { return plain(l.started.UTC().Format(time.DateTime)) }},
+		{"HOST", func(l historyLine) grid.Cell { return plain(grid.Shorten(words.FitHost(l.host, nameWidth), nameWidth)) }},
+	}
+	if hasSlots {
+		columns = append(columns, historyColumn{"SLOT", func(l historyLine) grid.Cell { return plain(grid.Shorten(cmp.Or(l.slot, "-"), nameWidth)) }})
+	}
+	if hasSequence {
+		columns = append(columns, historyColumn{"SEQ", sequenceCell})
+	}
+	columns = append(columns,
+		historyColumn{"TOOK", func(l historyLine) grid.Cell { return plain(words.Brief(l.took)) }},
+		historyColumn{"", func(l historyLine) grid.Cell { return grid.Text(l.colour, bar(l.took, longest)) }},
+		historyColumn{"RESULT", func(l historyLine) grid.Cell { return grid.Text(l.colour, l.result) }},
+	)
+	if hasLink && !screen.Terminal {
+		columns = append(columns, historyColumn{"CI", func(l historyLine) grid.Cell { return plain(cmp.Or(l.link, "-")) }})
+	}
+	return columns
+}
+
+func sequenceCell(l historyLine) grid.Cell {
+	if l.sequence == nil {
+		return plain("-")
+	}
+	return plain(strconv.FormatUint(*l.sequence, 10))
+}
+
+func bar(took, longest time.Duration) string {
+	return strings.Repeat("■", max(1, int(math.Round(barLength*took.Seconds()/longest.Seconds()))))
 }

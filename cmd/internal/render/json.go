@@ -72,6 +72,10 @@ func NewStatusJSON(s lockfile.Status) StatusJSON {
 	if s.Period != nil {
 		out.Schedule = s.Period.Schedule
 	}
+	if _, err := json.Marshal(out); err != nil {
+		// Anybody can write a time that has no RFC 3339 form. That must not cost a list its other locks.
+		return StatusJSON{Lock: s.Lock, Slot: s.Slot, partJSON: partJSON{State: s.State, Detail: "it holds a time that is out of range, so no more is shown"}}
+	}
 	return out
 }
 

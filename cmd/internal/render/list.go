@@ -17,7 +17,7 @@ func List(out io.Writer, locks []lockfile.Status) error {
 	var t table
 	t.add("LOCK", "STATE", "HOLDER", "SINCE", "LEASE LEFT", "WAITING", "NEXT RUN", "RUNS", "LAST RUN", "LAST SUCCESS")
 	for _, s := range locks {
-		holder, since, next, lastRun, lastSuccess := cmp.Or(slotHolders(s, inFull), "-"), "-", words.UntilNext(s, words.Brief), "-", "-"
+		holder, since, next, lastRun, lastSuccess := cmp.Or(slotHolders(s), "-"), "-", words.UntilNext(s, words.Brief), "-", "-"
 		if h := s.Holder; h != nil {
 			holder = strings.TrimSpace(fmt.Sprintf("%s@%s %s", h.User, cmp.Or(h.Pod, h.Host), cmp.Or(h.CIURL, h.Command)))
 			since = h.AcquiredAt.Format(time.RFC3339)
@@ -40,23 +40,44 @@ func List(out io.Writer, locks []lockfile.Status) error {
 // namedHosts is how many holders or waiters a list names.
 const namedHosts = 3
 
-// slotHolders counts the slots that are held, and names some of their hosts as show
-// writes them.
-func slotHolders(s lockfile.Status, show func(host string) string) string {
-	var hosts []string
-	noun := "reader"
+// heldSlots returns the slots that are held: those with a name that means something
+// to people, and the readers'.
+func heldSlots(s lockfile.Status) (named, shared []lockfile.Status) {
 	for _, part := range state.Occupied(s) {
-		if part.Slot != "" && part.Holder != nil {
-			hosts = append(hosts, show(part.Holder.Host))
-			if !part.Shared {
-				noun = "slot"
-			}
+		switch {
+		case part.Slot == "" || part.Holder == nil:
+		case part.Shared:
+			shared = append(shared, part)
+		default:
+			named = append(named, part)
 		}
 	}
-	if len(hosts) == 0 {
-		return ""
+	return named, shared
+}
+
+// slotHolders says who holds each named slot, and counts the readers.
+func slotHolders(s lockfile.Status) string {
+	named, shared := heldSlots(s)
+	var holders, groups []string
+	for _, part := range named {
+		holders = append(holders, fmt.Sprintf("%s by %s@%s", part.Slot, part.Holder.User, part.Holder.Host))
 	}
-	return words.Count(len(hosts), noun) + ": " + words.FewOf(hosts, namedHosts)
+	if len(named) > 0 {
+		groups = append(groups, words.Count(len(named), "slot")+": "+strings.Join(holders, ", "))
+	}
+	if len(shared) > 0 {
+		groups = append(groups, readers(shared, inFull))
+	}
+	return strings.Join(groups, "; ")
+}
+
+// readers counts the holders of shared slots, and names some of their hosts as show writes them.
+func readers(shared []lockfile.Status, show func(host string) string) string {
+	var hosts []string
+	for _, part := range shared {
+		hosts = append(hosts, show(part.Holder.Host))
+	}
+	return words.Count(len(hosts), "reader") + ": " + words.FewOf(hosts, namedHosts)
 }
 
 func waitingHosts(s lockfile.Status, show func(host string) string) string {

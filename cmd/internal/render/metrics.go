@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/health"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/state"
@@ -26,7 +27,7 @@ var gauges = []struct {
 		}
 		return int64(state.Took(*f.last).Seconds()), true
 	}},
-	{"last_run_failed", "1 if the last run of the lock or of any slot failed, or its holder died.", func(f lockFigures) (int64, bool) {
+	{"last_run_failed", "1 while check reports that a run failed, or that its holder died.", func(f lockFigures) (int64, bool) {
 		return oneIf(f.has(health.Failed)), f.last != nil || f.has(health.Failed)
 	}},
 	{"next_run_timestamp_seconds", "When the next run is due.", func(f lockFigures) (int64, bool) {
@@ -64,14 +65,15 @@ func oneIf(condition bool) int64 {
 }
 
 // Metrics writes Prometheus's text format, which has only these three escapes.
-func Metrics(out io.Writer, locks []lockfile.Status) error {
+func Metrics(out io.Writer, locks []lockfile.Status, late time.Duration) error {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 	samples := make([]strings.Builder, len(gauges))
+	var problems strings.Builder
 	for _, s := range locks {
 		if s.State == lockfile.Foreign && !s.Unreadable {
 			continue
 		}
-		f := lockFigures{Status: s, problems: health.ProblemsOf(s, health.DefaultLate)}
+		f := lockFigures{Status: s, problems: health.ProblemsOf(s, late)}
 		f.last, f.success = state.LastRuns(s)
 		label := escape.Replace(strings.ToValidUTF8(s.Lock, "\uFFFD"))
 		for i, g := range gauges {
@@ -79,13 +81,31 @@ func Metrics(out io.Writer, locks []lockfile.Status) error {
 				fmt.Fprintf(&samples[i], "cloudlock_%s{lock=\"%s\"} %d\n", g.name, label, value)
 			}
 		}
+		problems.WriteString(problemSamples(label, f.problems))
 	}
 	var text strings.Builder
 	for i, g := range gauges {
-		if samples[i].Len() > 0 {
-			fmt.Fprintf(&text, "# HELP cloudlock_%[1]s %[2]s\n# TYPE cloudlock_%[1]s gauge\n%[3]s", g.name, g.help, samples[i].String())
-		}
+		text.WriteString(family(g.name, g.help, samples[i].String()))
 	}
+	text.WriteString(family("problem", "1 for each kind of problem that check reports of a lock.", problems.String()))
 	_, err := io.WriteString(out, text.String())
 	return err
+}
+
+// problemSamples has a line for each kind of problem, however many slots have it.
+func problemSamples(lock string, problems []health.Problem) string {
+	var lines []string
+	for _, p := range problems {
+		lines = append(lines, fmt.Sprintf("cloudlock_problem{lock=\"%s\",kind=\"%s\",status=\"%s\"} 1\n", lock, p.Kind, strings.ToLower(p.Verdict.String())))
+	}
+	slices.Sort(lines)
+	return strings.Join(slices.Compact(lines), "")
+}
+
+// family returns a gauge's samples under their heading, or nothing if there are none.
+func family(name, help, samples string) string {
+	if samples == "" {
+		return ""
+	}
+	return fmt.Sprintf("# HELP cloudlock_%[1]s %[2]s\n# TYPE cloudlock_%[1]s gauge\n%[3]s", name, help, samples)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/grid"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/health"
@@ -18,14 +19,14 @@ const besideName = 58
 
 // Overview is list for a terminal. The locks with problems come last, and
 // the summary after them, because the top of a long list scrolls out of sight.
-func Overview(screen grid.Screen, prefix string, locks []lockfile.Status) error {
+func Overview(screen grid.Screen, prefix string, locks []lockfile.Status, late time.Duration) error {
 	type entry struct {
 		lockfile.Status
 		problems []health.Problem
 	}
 	entries, tally := make([]entry, len(locks)), map[health.Verdict]int{}
 	for i, s := range locks {
-		entries[i] = entry{s, health.ProblemsOf(s, health.DefaultLate)}
+		entries[i] = entry{s, health.ProblemsOf(s, late)}
 		tally[health.Worst(entries[i].problems)]++
 	}
 	slices.SortStableFunc(entries, func(a, b entry) int {
@@ -44,18 +45,18 @@ func Overview(screen grid.Screen, prefix string, locks []lockfile.Status) error 
 			age = words.Rough(last.Age) + " ago"
 		}
 		// The newest runs line up, however few a lock has had.
-		runs = append(grid.Text(grid.Plain, strings.Repeat(" ", stripLength-len(runs))), runs...)
+		runs = append(plain(strings.Repeat(" ", stripLength-len(runs))), runs...)
 		facts := factsOf(e.Status, e.problems)
-		g.Add(grid.Text(verdictColour(v), verdictMark(v)+" "+name), runs, grid.Text(grid.Plain, age), grid.Text(grid.Plain, words.UntilNext(e.Status, words.Rough)), facts[0])
+		g.Add(grid.Text(verdictColour(v), verdictMark(v)+" "+name), runs, plain(age), plain(words.UntilNext(e.Status, words.Rough)), facts[0])
 		for _, fact := range facts[1:] {
 			g.Add(nil, nil, nil, nil, fact)
 		}
 	}
 
-	summary := grid.Text(grid.Plain, words.Count(len(entries), "lock")+" at "+prefix)
+	summary := plain(words.Count(len(entries), "lock") + " at " + prefix)
 	for _, v := range []health.Verdict{health.Critical, health.Unknown, health.Warning} {
 		if tally[v] > 0 {
-			summary = slices.Concat(summary, grid.Text(grid.Plain, ", "), grid.Text(verdictColour(v), verdictCount(v, tally[v])))
+			summary = slices.Concat(summary, plain(", "), grid.Text(verdictColour(v), verdictCount(v, tally[v])))
 		}
 	}
 	g.Add(summary)
@@ -88,7 +89,7 @@ func factsOf(s lockfile.Status, problems []health.Problem) (facts []grid.Cell) {
 		}
 		facts = append(facts, grid.Text(verdictColour(p.Verdict), text))
 	}
-	if text := slotHolders(s, words.HostInList); text != "" {
+	for _, text := range slotFacts(s) {
 		facts = append(facts, grid.Text(grid.Cyan, text))
 	}
 	for _, part := range state.Occupied(s) {
@@ -97,10 +98,32 @@ func factsOf(s lockfile.Status, problems []health.Problem) (facts []grid.Cell) {
 		}
 	}
 	if len(facts) == 0 {
-		facts = append(facts, grid.Text(grid.Plain, words.State(s)))
+		facts = append(facts, plain(words.State(s)))
 	}
 	if n := len(s.Waiters()); n > 0 {
 		facts = append(facts, grid.Text(grid.Cyan, fmt.Sprintf("%d waiting: %s", n, waitingHosts(s, words.HostInList))))
+	}
+	return facts
+}
+
+// namedSlots is how many of a lock's slots get a line each.
+const namedSlots = 8
+
+// slotFacts says who holds which slot.
+func slotFacts(s lockfile.Status) (facts []string) {
+	named, shared := heldSlots(s)
+	for _, part := range named[:min(len(named), namedSlots)] {
+		text := fmt.Sprintf("%s: %s@%s", part.Slot, part.Holder.User, words.HostInList(part.Holder.Host))
+		if part.Unattended && part.ExpiresIn != lockfile.Forever {
+			text += ", " + words.Rough(part.ExpiresIn) + " left"
+		}
+		facts = append(facts, text)
+	}
+	if len(named) > namedSlots {
+		facts = append(facts, "and "+words.Count(len(named)-namedSlots, "more slot"))
+	}
+	if len(shared) > 0 {
+		facts = append(facts, readers(shared, words.HostInList))
 	}
 	return facts
 }

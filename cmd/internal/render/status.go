@@ -28,6 +28,9 @@ func Status(out io.Writer, s lockfile.Status) error {
 		fact("id", h.ID)
 		fact("command", h.Command)
 		fact("since", h.AcquiredAt.Format(time.RFC3339))
+		if h.Sequence != nil {
+			fact("its sequence", strconv.FormatUint(*h.Sequence, 10))
+		}
 		fact("ci", h.CIURL)
 		fact("pod", h.Pod)
 		for _, label := range words.Labels(h) {

@@ -14,9 +14,11 @@ type table struct{ grid.Grid }
 func (t *table) add(texts ...string) {
 	cells := make([]grid.Cell, len(texts))
 	for i, text := range texts {
-		cells[i] = grid.Text(grid.Plain, text)
+		cells[i] = plain(text)
 	}
 	t.Add(cells...)
 }
 
 func (t *table) print(out io.Writer) error { return grid.Unlimited(out).Print(t.Grid) }
+
+func plain(text string) grid.Cell { return grid.Text(grid.Plain, text) }

@@ -44,7 +44,11 @@ func Run(run *lockfile.PastRun) string {
 	if run == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s %s ago on %s%s", run.Outcome, Brief(run.Age), run.Host, WhyEnded(run))
+	text := fmt.Sprintf("%s %s ago on %s%s", run.Outcome, Brief(run.Age), run.Host, WhyEnded(run))
+	if run.Sequence != nil {
+		text += fmt.Sprint(" with sequence ", *run.Sequence)
+	}
+	return text
 }
 
 // WhyEnded returns what to add to a run's outcome, if anything.

@@ -5,7 +5,7 @@ import (
 	"net/netip"
 	"strings"
 
-	"github.com/cloudlock-cli/cloudlock/cmd/internal/grid"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/console"
 )
 
 // FewOf joins the first few names, and counts the rest.
@@ -31,7 +31,7 @@ func HostInList(host string) string { return FitHost(host, 12) }
 // since hosts differ before it.
 func FitHost(host string, columns int) string {
 	_, err := netip.ParseAddr(host)
-	if isName := err != nil; isName && grid.Width(host) > columns {
+	if isName := err != nil; isName && console.Width(host) > columns {
 		host, _, _ = strings.Cut(host, ".")
 	}
 	return host
