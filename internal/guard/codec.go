@@ -44,14 +44,16 @@ func (c *codec) text(s *string) {
 	}
 }
 
-func (c *codec) list(l *[]string) {
+func (c *codec) list(l *[]string) { list(c, l, (*codec).text) }
+
+func list[T any](c *codec, l *[]T, element func(*codec, *T)) {
 	count := len(*l)
 	number(c, &count)
 	for i := 0; i < count && !c.short; i++ {
 		if c.decoding {
-			*l = append(*l, "")
+			*l = append(*l, *new(T))
 		}
-		c.text(&(*l)[i])
+		element(c, &(*l)[i])
 	}
 }
 

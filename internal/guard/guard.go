@@ -22,7 +22,7 @@ const Name = "lock-guard"
 
 // Protocol is the guard's first argument; the rest name its end of the [Link].
 // It changes with the messages, in case the wrapper meets a newer binary.
-const Protocol = "v2"
+const Protocol = "v3"
 
 // Environment is the guard's own, which is not the job's. One thread's worth of
 // runtime starts faster and takes less memory.
@@ -59,8 +59,11 @@ func serve(link *Link) {
 	out.send(Report{Kind: Ready})
 
 	orders := link.Orders()
-	if start, ok := <-orders; ok && start.Kind == Start {
-		w.run(start, orders)
+	switch first, ok := <-orders; {
+	case ok && first.Kind == Start:
+		w.run(first, orders)
+	case ok && first.Kind == RunScript:
+		w.runScript(first.Spec, orders)
 	}
 }
 

@@ -19,6 +19,8 @@ type job struct {
 	state   jobState
 	// suspended is set from a stop of the job until it is continued.
 	suspended bool
+	// script is the guard's other child, if it has started one.
+	script *script
 
 	terminal     *Terminal
 	wrapper      int
@@ -61,6 +63,9 @@ func newJob() (*job, error) {
 func (j *job) start(spec Spec) (int, error) {
 	// The job must not inherit its stop signal as an ignored one.
 	signal.Notify(make(chan os.Signal, 1), spec.StopSignal)
+	for _, fd := range spec.Held {
+		syscall.CloseOnExec(fd)
+	}
 	// Descriptors from 3 up pass through at their own numbers.
 	attr := &syscall.ProcAttr{Env: spec.Env, Files: []uintptr{0, 1, 2}, Sys: jobAttributes()}
 	if spec.Foreground && j.terminal != nil && j.terminal.Foreground() == j.wrapperGroup {
@@ -86,6 +91,8 @@ func (j *job) poll() jobState {
 		case pid <= 0:
 			j.state.empty = errors.Is(err, syscall.ECHILD) && j.tree.emptyWithoutChildren()
 			return j.state
+		case j.script != nil && pid == j.script.pid && !j.script.ended:
+			j.script.note(status)
 		case pid != j.tree.job || j.state.ended:
 		case waitForContinued != 0 && status.Continued():
 			if j.suspended { // Somebody else has continued it.
@@ -147,6 +154,9 @@ func (j *job) askToEnd(sig syscall.Signal, spareGroup bool) []string {
 	passedOn := sig == syscall.SIGTERM || sig == syscall.SIGINT || sig == syscall.SIGQUIT
 	var asked []process
 	j.tree.each(func(p pinned) {
+		if j.script != nil && sessionOf(p.pid) == j.script.pid {
+			return // The stop command has the rest of the grace.
+		}
 		inGroup := p.group == j.tree.job
 		if leftToInnerRun := p.underGuard && passedOn; !inGroup && !leftToInnerRun {
 			p.signal(sig)

@@ -11,12 +11,21 @@ import (
 // as a survivor.
 const killTimeout = 5 * time.Second
 
+// forbiddenTimeout is the same for a process that we may not signal. It is short,
+// since a revoked lease must be kept for such a process before it runs out.
+const forbiddenTimeout = 200 * time.Millisecond
+
+// SurvivorCheckGap is the time between tries to kill a survivor.
+const SurvivorCheckGap = time.Second
+
 // A process is a member of the job's tree.
 type process struct {
 	pid    int
 	group  int
 	name   string
 	zombie bool
+	// forbidden is set by a round of killing if the process is another user's.
+	forbidden bool
 	// stoppedBy is the signal that stopped it, where the system tells.
 	stoppedBy syscall.Signal
 	procEntry // is what only Linux tells
@@ -68,7 +77,8 @@ func killUntil(round func() []process, empty func() bool) []string {
 		killedAt = map[int]time.Time{}
 		for _, p := range timed {
 			killedAt[p.pid] = cmp.Or(earlier[p.pid], time.Now())
-			late = late || began.Sub(killedAt[p.pid]) > killTimeout
+			waited := began.Sub(killedAt[p.pid])
+			late = late || waited > killTimeout || p.forbidden && !p.zombie && waited > forbiddenTimeout
 		}
 		if late && lateBefore {
 			if survivors := names(found); len(survivors) > 0 {

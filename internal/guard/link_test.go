@@ -25,6 +25,7 @@ func TestOrdersArriveIntact(t *testing.T) {
 	want := Order{Kind: SignalGroup, Deadline: -time.Hour, Signal: syscall.SIGTERM, Spec: Spec{
 		Path: "/bin/x", Args: []string{"x", "", "\xff\n"}, Env: []string{strings.Repeat("e", 1<<20)},
 		StopSignal: syscall.SIGINT, Grace: 1, LeaseGrace: 2, Timeout: 1<<63 - 1, LeaveChildren: true, Foreground: true, CloseStdout: true, CloseStderr: true,
+		StopCommand: []string{"sh", "-c", "stop"}, AwaitBackground: true, Held: []int{7, 9}, Input: "in",
 	}}
 	if err := link.Order(want, time.Minute); err != nil {
 		t.Fatal(err)
@@ -38,6 +39,7 @@ func TestReportsArriveIntact(t *testing.T) {
 	link := loopback(t)
 	want := Report{Kind: Done, PID: 9, Signal: syscall.SIGINT, Errno: syscall.EINVAL, Result: Result{
 		ExitCode: 137, Signal: syscall.SIGKILL, Stopped: TimedOut, Leftovers: []string{"a (1)"}, Survivors: []string{"b (2)"},
+		AskedToStop: true, Script: ScriptResult{End: ScriptExited, ExitCode: 3, Errno: syscall.EIO, Output: "out"},
 	}}
 	if err := link.send(&want); err != nil {
 		t.Fatal(err)

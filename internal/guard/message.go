@@ -18,6 +18,14 @@ type Spec struct {
 	Foreground    bool // give the job the terminal, if the wrapper has it
 	// The guard closes these files of its own once the job has inherited them.
 	CloseStdout, CloseStderr bool
+	// StopCommand holds the arguments of a script to run when the job is asked to end.
+	StopCommand []string
+	// AwaitBackground makes the job last while any of its processes is in its session.
+	AwaitBackground bool
+	// Held lists descriptors that the guard has inherited, and keeps from the job.
+	Held []int
+	// Input is the stdin of a script under RunScript.
+	Input string
 }
 
 // A Reason says why a job was stopped.
@@ -32,11 +40,13 @@ const (
 
 // A Result says how a job ended.
 type Result struct {
-	ExitCode  int            // the job's, or 128+N after signal N
-	Signal    syscall.Signal // the one that killed the job, or 0
-	Stopped   Reason
-	Leftovers []string // "name (pid)" of descendants stopped after the job ended
-	Survivors []string // the same for those that could not be killed
+	ExitCode    int            // the job's, or 128+N after signal N
+	Signal      syscall.Signal // the one that killed the job, or 0
+	Stopped     Reason
+	Leftovers   []string     // "name (pid)" of descendants stopped after the job ended
+	Survivors   []string     // the same for those that could not be killed
+	AskedToStop bool         // StopJob or an INT came before the job's end
+	Script      ScriptResult // that of the stop command, or of the order RunScript
 }
 
 // Killed is the result of a job that was killed without being seen to end.
@@ -54,6 +64,7 @@ const (
 	StopJob                      // send the stop signal to the job's process group, and start the grace
 	SignalJob                    // send Signal to the job's first process
 	SignalGroup                  // send Signal to the job's process group
+	RunScript                    // instead of a job, run Spec as a script for at most its Timeout
 )
 
 // An Order is a message from the wrapper to the guard.
@@ -76,6 +87,7 @@ const (
 	Suspended                     // Signal has stopped the job
 	Exited                        // the job ended with Result; descendants remain
 	Done                          // the tree is dealt with, and Result is complete
+	Surviving                     // after Done, the Survivors of Result are now these, and at last none
 )
 
 // A Report is a message from the guard to the wrapper.
@@ -102,6 +114,10 @@ func (o *Order) fields(c *codec) {
 	c.flag(&o.Spec.Foreground)
 	c.flag(&o.Spec.CloseStdout)
 	c.flag(&o.Spec.CloseStderr)
+	c.list(&o.Spec.StopCommand)
+	c.flag(&o.Spec.AwaitBackground)
+	list(c, &o.Spec.Held, number)
+	c.text(&o.Spec.Input)
 }
 
 func (r *Report) fields(c *codec) {
@@ -114,6 +130,11 @@ func (r *Report) fields(c *codec) {
 	number(c, &r.Result.Stopped)
 	c.list(&r.Result.Leftovers)
 	c.list(&r.Result.Survivors)
+	c.flag(&r.Result.AskedToStop)
+	number(c, &r.Result.Script.End)
+	number(c, &r.Result.Script.ExitCode)
+	number(c, &r.Result.Script.Errno)
+	c.text(&r.Result.Script.Output)
 }
 
 func errnoOf(err error) syscall.Errno {

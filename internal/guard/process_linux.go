@@ -75,3 +75,9 @@ func DeadChildren() []int {
 
 // Reap collects a child if it is dead.
 func Reap(pid int) { _, _ = syscall.Wait4(pid, nil, syscall.WNOHANG|waitForAll, nil) }
+
+// sessionOf returns the session of a process, or of this one for 0, or -1 if it is gone.
+func sessionOf(pid int) int {
+	session, _, _ := syscall.RawSyscall(syscall.SYS_GETSID, uintptr(pid), 0, 0)
+	return int(session)
+}

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"errors"
 	"syscall"
 	"time"
 
@@ -27,6 +28,12 @@ func WaitUntilChildrenAreOlder() {}
 func setProcessName(string) {}
 
 func jobAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+// sessionOf returns the session of a process, or of this one for 0, or -1 if it is gone.
+func sessionOf(pid int) int {
+	session, _ := syscall.Getsid(pid)
+	return session
+}
 
 func newTree(job int) tree { return tree{job: job} }
 
@@ -72,6 +79,9 @@ func (t tree) killRound() []process {
 	found := t.list()
 	if len(found) > 0 {
 		_ = syscall.Kill(-t.job, syscall.SIGKILL)
+	}
+	for i, p := range found {
+		found[i].forbidden = errors.Is(syscall.Kill(p.pid, 0), syscall.EPERM)
 	}
 	return found
 }

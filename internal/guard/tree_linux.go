@@ -2,6 +2,7 @@ package guard
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"slices"
 	"syscall"
@@ -121,6 +122,7 @@ func (t *tree) killRound() (found []process) {
 	newest := 0
 	t.each(func(p pinned) {
 		kill(p)
+		p.forbidden = errors.Is(syscall.Kill(p.pid, 0), syscall.EPERM)
 		found, newest = append(found, p.process), max(newest, p.pid)
 	})
 	// A process that forks and exits in a loop has moved on by the time /proc

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -46,6 +47,9 @@ type watch struct {
 	leaseOver  bool
 	groupAsked bool // the job's process group has had the stop signal
 	treeAsked  bool // so has every other descendant
+
+	stopCommand stopCommand
+	background  background
 }
 
 func newWatch(job *job, out *outbox) *watch {
@@ -95,7 +99,25 @@ func (w *watch) run(start Order, orders <-chan Order) {
 			w.obey(order)
 		}
 	}
+	w.finishStopCommand()
 	w.out.send(Report{Kind: Done, Result: w.result})
+	w.outlastSurvivors()
+}
+
+// outlastSurvivors tells the wrapper when the processes that KILL did not end have ended.
+func (w *watch) outlastSurvivors() {
+	for known := w.result.Survivors; len(known) > 0; {
+		w.alarm.Set(boottime.Now() + SurvivorCheckGap)
+		select {
+		case <-w.alarm.C:
+		case <-w.job.changed:
+		}
+		left := w.job.kill(func() bool { return w.job.poll().empty })
+		if !slices.Equal(left, known) {
+			w.out.send(Report{Kind: Surviving, Result: Result{Survivors: left}})
+		}
+		known = left
+	}
 }
 
 // advance does whatever is due, and reports whether there is more to watch.
@@ -124,6 +146,7 @@ func (w *watch) advance() bool {
 	if now < w.killAt {
 		return true
 	}
+	w.settleStopCommand()
 	w.result.Survivors = w.job.kill(w.collect)
 	if !w.ended {
 		killed := Killed(w.result.Stopped)
@@ -140,20 +163,29 @@ func (w *watch) collect() bool {
 		w.out.offer(Report{Kind: Suspended, Signal: state.suspendedBy})
 	}
 	if state.ended && !w.ended {
+		undisturbed := w.result.Stopped == NotStopped && state.signal == 0 && w.killAt == boottime.Never
+		if undisturbed && !state.empty && w.backgroundGoesOn() {
+			return false
+		}
 		w.ended, w.timeoutAt = true, boottime.Never
 		w.result.ExitCode, w.result.Signal = state.exitCode, state.signal
 		if w.result.Stopped == NotStopped && boottime.Now() >= w.deadline {
 			// The guard was frozen, and cannot tell that the job ended in time.
 			w.result.Stopped = LeaseEnded
 		}
-		endedNormally := w.result.Stopped == NotStopped && state.signal == 0 && w.killAt == boottime.Never
-		if state.empty || w.spec.LeaveChildren && endedNormally {
+		if w.spec.LeaveChildren && undisturbed && w.result.Stopped == NotStopped {
+			return true
+		}
+		if state.signal != 0 { // It had no chance to stop what it had handed on.
+			w.wantStopCommand()
+		}
+		if state.empty && !w.stopCommand.running() {
 			return true
 		}
 		w.out.send(Report{Kind: Exited, Result: w.result})
 		w.stopLeftoversAt = boottime.Now() + settleTime
 	}
-	return w.ended && state.empty
+	return w.ended && state.empty && !w.stopCommand.running()
 }
 
 func (w *watch) obey(order Order) {
@@ -165,13 +197,13 @@ func (w *watch) obey(order Order) {
 	case StopJob:
 		w.passOn(w.spec.StopSignal, true)
 		w.passOn(sigContinue, true) // A suspended job could not act on it.
-		w.startGrace()
+		w.askedToStop()
 	case SignalJob, SignalGroup:
 		w.passOn(order.Signal, order.Kind == SignalGroup)
 		if order.Signal == syscall.SIGINT {
-			w.startGrace()
+			w.askedToStop()
 		}
-	case Start: // A guard runs one job.
+	case Start, RunScript: // A guard runs one job.
 	}
 }
 
@@ -183,6 +215,14 @@ func (w *watch) passOn(sig syscall.Signal, toGroup bool) {
 	w.job.signal(sig, toGroup)
 	if toGroup && sig == w.spec.StopSignal {
 		w.groupAsked = true
+	}
+}
+
+func (w *watch) askedToStop() {
+	w.startGrace()
+	if !w.ended {
+		w.result.AskedToStop = true
+		w.wantStopCommand()
 	}
 }
 
@@ -210,13 +250,15 @@ func (w *watch) stop(why Reason, killAt time.Duration) {
 	if !w.ended && w.result.Stopped == NotStopped {
 		w.result.Stopped = why
 	}
-	if w.treeAsked || w.outOfTime() {
-		return
+	if !w.treeAsked && !w.outOfTime() {
+		names := w.job.askToEnd(w.spec.StopSignal, w.groupAsked)
+		w.groupAsked, w.treeAsked = true, true
+		if w.ended {
+			w.result.Leftovers = names
+		}
 	}
-	names := w.job.askToEnd(w.spec.StopSignal, w.groupAsked)
-	w.groupAsked, w.treeAsked = true, true
-	if w.ended {
-		w.result.Leftovers = names
+	if !w.ended {
+		w.wantStopCommand()
 	}
 }
 
@@ -232,6 +274,8 @@ func (w *watch) nextEvent() time.Duration {
 	}
 	if w.ended {
 		next = min(next, boottime.Now()+pollInterval)
+	} else if w.background.awaited {
+		next = min(next, max(w.background.checkAt, boottime.Now()+pollInterval))
 	}
 	return next
 }

@@ -16,16 +16,6 @@ import (
 // defaultPath is searched when PATH is unset.
 const defaultPath = "/bin:/usr/bin"
 
-// Shell returns the arguments that run a script with the user's shell.
-func Shell(script string) []string {
-	return []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh"), "-c", script}
-}
-
-func findCommand(args []string) (command, error) {
-	path, err := resolve(args[0])
-	return command{path, args}, err
-}
-
 // resolve finds a command as execvp does. Unlike exec.LookPath it accepts
 // relative entries in PATH, and tells a missing file from a forbidden one.
 func resolve(name string) (string, error) {

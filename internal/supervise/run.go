@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -31,16 +32,16 @@ var errGuardGone = errors.New("the guard process died before it could start the 
 // ErrTooLate, ErrNotFound or ErrNotExecutable, or says why there is no guard or no
 // process for the job.
 func (s *Supervisor) Run(env []string, lease Lease, lost <-chan struct{}) (Result, error) {
-	r := &run{Supervisor: s, lease: lease, lost: lost, alarm: boottime.NewAlarm(), forwarded: map[syscall.Signal]bool{}}
+	r := &run{Supervisor: s, lease: lease, env: env, lost: lost, alarm: boottime.NewAlarm(), forwarded: map[syscall.Signal]bool{}}
 	r.control = newJobControl(r.signalGroup)
 	defer r.alarm.Close()
-	defer s.signals.endJob()
+	defer r.endJob()
 	defer r.control.close()
 
-	err := r.start(env)
+	err := r.start()
 	for attempt := 1; errors.Is(err, errGuardGone) && attempt < guardAttempts; attempt++ {
 		if err = s.replaceGuard(); err == nil {
-			err = r.start(env)
+			err = r.start()
 		}
 	}
 	if err != nil {
@@ -57,18 +58,19 @@ func (s *Supervisor) Run(env []string, lease Lease, lost <-chan struct{}) (Resul
 }
 
 func (s *Supervisor) replaceGuard() error {
-	fresh, err := startGuard(s.spec)
+	fresh, held, err := startGuardHolding(s.spec, s.holding)
 	if err != nil {
 		return err
 	}
 	s.guard.close()
-	s.guard = fresh
+	s.guard, s.held = fresh, held
 	return nil
 }
 
 // A run is the wrapper's view of a job. Its instants are on the boottime clock.
 type run struct {
 	*Supervisor
+	env     []string
 	lease   Lease
 	lost    <-chan struct{}
 	control *jobControl
@@ -77,10 +79,8 @@ type run struct {
 
 	alarm      *boottime.Alarm
 	takeOverAt time.Duration // when the guard should have killed the tree
-	startedAt  time.Duration
-	guardStuck bool // it has stopped taking orders
+	guardStuck bool          // it has stopped taking orders
 
-	pid    int
 	exited bool // result holds the job's status
 	done   bool
 	result Result
@@ -100,12 +100,12 @@ func (r *run) setTakeOver(at time.Duration) {
 }
 
 // start orders the guard to start the job. After an error it has not.
-func (r *run) start(env []string) error {
+func (r *run) start() error {
 	if err := r.awaitGuard(); err != nil {
 		return err
 	}
 	if err := r.guard.adoptOrphans(); err != nil {
-		return fmt.Errorf("keeping hold of the job's processes: %w", err)
+		return setupError(err)
 	}
 	select {
 	case <-r.lost:
@@ -118,11 +118,15 @@ func (r *run) start(env []string) error {
 	r.startedAt = boottime.Now()
 	r.setTakeOver(r.deadline())
 	order := guard.Order{Kind: guard.Start, Deadline: r.takeOverAt, Spec: guard.Spec{
-		Path: r.path, Args: r.spec.Args, Env: env, StopSignal: r.spec.StopSignal,
+		Path: r.path, Args: r.spec.Args, Env: r.env, StopSignal: r.spec.StopSignal,
 		Grace: r.spec.Grace, LeaseGrace: r.lease.Grace(), Timeout: r.spec.Timeout,
 		LeaveChildren: r.spec.LeaveChildren, Foreground: r.control.startsInForeground(),
 		CloseStdout: r.spec.Stdout != nil, CloseStderr: r.spec.Stderr != nil,
+		AwaitBackground: r.spec.AwaitBackground, Held: r.held,
 	}}
+	if r.spec.StopCommand != "" {
+		order.Spec.StopCommand = systemShell(r.spec.StopCommand)
+	}
 	if r.guard.order(order) != nil {
 		return errGuardGone
 	}
@@ -136,7 +140,7 @@ func (r *run) awaitGuard() error {
 			return errGuardGone
 		}
 		if report.Kind == guard.SetupFailed {
-			return fmt.Errorf("the guard process cannot keep hold of the job's processes: %w", report.Errno)
+			return setupError(report.Errno)
 		}
 		return nil
 	case <-r.Context().Done():
@@ -194,7 +198,7 @@ func (r *run) order(o guard.Order) {
 }
 
 func (r *run) forward(sig syscall.Signal) {
-	r.askedToStop = r.askedToStop || sig == syscall.SIGTERM || sig == syscall.SIGINT
+	r.noteSignal(sig)
 	kind := guard.SignalJob
 	switch {
 	case sig == syscall.SIGTERM:
@@ -204,6 +208,29 @@ func (r *run) forward(sig syscall.Signal) {
 	}
 	r.forwarded[sig] = true
 	r.order(guard.Order{Kind: kind, Signal: sig})
+}
+
+// noteSignal remembers a request to stop. Any other signal may ask a job to reload or to
+// report, and then go on.
+func (r *run) noteSignal(sig syscall.Signal) {
+	hangUp := sig == syscall.SIGHUP && r.control.isForGroup(sig)
+	switch asksToStop := sig == syscall.SIGTERM || sig == syscall.SIGINT || sig == r.spec.StopSignal || hangUp; {
+	case asksToStop && r.exited:
+		r.signals.interrupt(sig)
+	case asksToStop:
+		r.stopRequest = cmp.Or(r.stopRequest, sig)
+	}
+}
+
+// endJob deals with signals that came too late to be passed on. They still count as
+// requests to stop, since a service manager signals the job's processes itself.
+func (r *run) endJob() {
+	for _, sig := range r.signals.endJob() {
+		r.noteSignal(sig)
+	}
+	if sig := r.stopRequest; (sig == syscall.SIGTERM || sig == syscall.SIGINT) && !r.result.AskedToStop {
+		r.signals.interrupt(sig)
+	}
 }
 
 func (r *run) extend() {
@@ -232,7 +259,7 @@ func (r *run) note(report guard.Report) {
 		if len(r.result.Survivors) == 0 {
 			r.guard.spareOrphans()
 		}
-	case guard.Ready, guard.SetupFailed, guard.Suspended:
+	case guard.Ready, guard.SetupFailed, guard.Suspended, guard.Surviving:
 	}
 }
 
@@ -259,6 +286,18 @@ func (r *run) takeOver(why Reason) {
 	}
 	r.stopReaping()
 	r.done, r.result.Survivors = true, r.guard.killOrphans(r.pid, r.startedAt)
+	if endedByItself := r.result.Stopped == NotStopped && r.result.Signal == 0 && r.stopRequest == 0; r.spec.StopCommand != "" && !endedByItself {
+		r.result.Script = r.runStopCommand()
+	}
+}
+
+// setupError explains why a process cannot become the parent of the job's orphans.
+func setupError(cause error) error {
+	if runtime.GOOS == "linux" && errors.Is(cause, syscall.EINVAL) {
+		return errors.New("this system refuses a subreaper (PR_SET_CHILD_SUBREAPER), without which a job's processes could outlive the lock; " +
+			"an emulator such as qemu-user 7.2 does that, so use the build for the machine's own processor, or a newer emulator")
+	}
+	return fmt.Errorf("cannot keep hold of the job's processes: %w", cause)
 }
 
 func execError(path string, errno syscall.Errno) error {

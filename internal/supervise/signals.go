@@ -41,6 +41,8 @@ type router struct {
 	forJob      chan syscall.Signal
 	interrupted chan syscall.Signal
 	closed      chan struct{}
+	// flush makes the router deal with every signal that has been caught, and then close the channel.
+	flush chan chan struct{}
 
 	mu    sync.Mutex
 	phase phase
@@ -51,6 +53,7 @@ func newRouter(parent context.Context) *router {
 		forJob:      make(chan syscall.Signal, signalBacklog),
 		interrupted: make(chan syscall.Signal, signalBacklog),
 		closed:      make(chan struct{}),
+		flush:       make(chan chan struct{}),
 	}
 	r.ctx, r.cancel = context.WithCancelCause(parent)
 
@@ -63,6 +66,11 @@ func newRouter(parent context.Context) *router {
 			select {
 			case sig := <-caught:
 				r.route(sig.(syscall.Signal))
+			case flushed := <-r.flush:
+				for len(caught) > 0 {
+					r.route((<-caught).(syscall.Signal))
+				}
+				close(flushed)
 			case <-r.closed:
 				return
 			}
@@ -82,9 +90,11 @@ func (r *router) route(sig syscall.Signal) {
 		r.cancel(&SignalError{Signal: sig})
 		r.phase = afterJob
 	default:
-		offer(r.interrupted, sig)
+		r.interrupt(sig)
 	}
 }
+
+func (r *router) interrupt(sig syscall.Signal) { offer(r.interrupted, sig) }
 
 // beginJob sends signals to the job from now on, unless one has already
 // cancelled it.
@@ -98,10 +108,23 @@ func (r *router) beginJob() error {
 	return nil
 }
 
-func (r *router) endJob() {
+// endJob returns the signals that were for the job, and have not been taken.
+func (r *router) endJob() (late []syscall.Signal) {
+	// Stop returns only when the runtime has delivered all that it has received.
+	barrier := make(chan os.Signal, 1)
+	signal.Notify(barrier, syscall.SIGPIPE)
+	signal.Stop(barrier)
+	flushed := make(chan struct{})
+	r.flush <- flushed
+	<-flushed
+
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.phase = afterJob
+	for len(r.forJob) > 0 {
+		late = append(late, <-r.forJob)
+	}
+	return late
 }
 
 func (r *router) close() {

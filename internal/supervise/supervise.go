@@ -48,6 +48,12 @@ type Spec struct {
 	Timeout time.Duration
 	// LeaveChildren spares the job's descendants after a normal exit.
 	LeaveChildren bool
+	// AwaitBackground makes the job last until its background commands have ended,
+	// unless LeaveChildren spares them. A process that has left the session is none.
+	AwaitBackground bool
+	// StopCommand, unless empty, is a script that runs when the job is asked to stop or
+	// is killed. It has the job's environment, and shares the job's grace.
+	StopCommand string
 	// Stdout and Stderr are the job's, and nil means this process's own. A
 	// supervisor takes them over and closes them once the job has started, or
 	// when it is closed itself. A pipe's reader thus sees the end when the job's
@@ -58,12 +64,6 @@ type Spec struct {
 func (s Spec) closeOutput() {
 	_ = s.Stdout.Close() // A nil or closed file only returns an error.
 	_ = s.Stderr.Close()
-}
-
-// A command is a program's file, and the arguments to start it with.
-type command struct {
-	path string
-	args []string
 }
 
 // A Lease is the time that a job has.
@@ -100,7 +100,13 @@ type Supervisor struct {
 	guard       *guardProcess
 	stopReaping func()
 	closeOnce   sync.Once
-	askedToStop bool
+	// holding is what the guard keeps open, and held has the guard's descriptors for it.
+	holding []*os.File
+	held    []int
+
+	pid         int // the job's, once it is known
+	startedAt   time.Duration
+	stopRequest syscall.Signal
 }
 
 // Prepare does what can be done before the lock is taken: it resolves the
@@ -110,7 +116,7 @@ func Prepare(spec Spec) (*Supervisor, error) {
 	if len(spec.Args) == 0 || spec.Args[0] == "" {
 		return nil, fmt.Errorf("%w: the name is empty", ErrNotFound)
 	}
-	found, err := findCommand(spec.Args)
+	path, err := resolve(spec.Args[0])
 	if i := strings.IndexAny(spec.Args[0], "= \t\n"); i >= 0 && errors.Is(err, ErrNotFound) {
 		// This is an assignment or a whole command line, and the rest may be a secret.
 		return nil, fmt.Errorf("%s…: %w", spec.Args[0][:i+1], ErrNotFound)
@@ -118,9 +124,8 @@ func Prepare(spec Spec) (*Supervisor, error) {
 	if err != nil {
 		return nil, err
 	}
-	spec.Args = found.args
 	spec.StopSignal = cmp.Or(spec.StopSignal, syscall.SIGTERM)
-	s := &Supervisor{spec: spec, path: found.path, signals: newRouter(context.Background())}
+	s := &Supervisor{spec: spec, path: path, signals: newRouter(context.Background())}
 	if s.guard, err = startGuard(spec); err != nil {
 		s.signals.close()
 		return nil, err
@@ -134,9 +139,19 @@ func Prepare(spec Spec) (*Supervisor, error) {
 // such as TERM, that arrives before the job starts. Later ones go to the job.
 func (s *Supervisor) Context() context.Context { return s.signals.ctx }
 
-// AskedToStop reports, once Run has returned, whether it passed a TERM or an INT on
-// to the job.
-func (s *Supervisor) AskedToStop() bool { return s.askedToStop }
+// AskedToStop reports, once Run has returned, whether there was a [Supervisor.StopRequest].
+func (s *Supervisor) AskedToStop() bool { return s.stopRequest != 0 }
+
+// StopRequest returns, once Run has returned, the first signal by which this process was
+// asked to stop while the job ran, or 0.
+func (s *Supervisor) StopRequest() syscall.Signal { return s.stopRequest }
+
+// HoldOpen has the guard keep the files open until the job's tree is dead, so that a
+// flock on them lasts as long even if this process is killed. It comes before Run.
+func (s *Supervisor) HoldOpen(files []*os.File) error {
+	s.holding = files
+	return s.replaceGuard()
+}
 
 // Interrupted yields each ending signal that arrives after the job has
 // ended, or after the one that cancelled the context.

@@ -160,6 +160,17 @@ func TestHangingHookIsKilledWithItsChildren(t *testing.T) {
 			t.Errorf("it had only %s", took)
 		}
 	})
+	t.Run("at its limit, though cloudlock is killed", func(t *testing.T) {
+		s := newScene(t)
+		start := time.Now()
+		run := s.run(hook, "true")
+		s.await("child")
+		run.signal(syscall.SIGKILL)
+		s.eventually("the hook's end", func() bool { return len(s.processes()) == 0 })
+		if took := time.Since(start); took < 30*time.Second {
+			t.Errorf("it had only %s", took)
+		}
+	})
 	t.Run("after a signal", func(t *testing.T) {
 		s := newScene(t)
 		run := s.run(hook, "true")

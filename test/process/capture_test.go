@@ -37,7 +37,8 @@ func TestCapturePassesEachStreamOnUnchanged(t *testing.T) {
 	s := newScene(t)
 	data := make([]byte, 1<<20)
 	_, _ = rand.Read(data)
-	data[len(data)-maxOutput] = 'x' // not the middle of a character
+	data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n")) // and so no line is redrawn
+	data[len(data)-maxOutput] = 'x'                           // not the middle of a character
 	s.write("data", string(data))
 	run := s.run("--capture", "--on-success=cat >tail", "cat", "data").expect(0)
 	if run.output() != string(data) || s.read("tail") != string(data[len(data)-maxOutput:]) {
@@ -205,12 +206,21 @@ func TestNoThreadIsStartedOnceTheLockIsTaken(t *testing.T) {
 	m := s.monitor(func(http.ResponseWriter, *http.Request) { <-hanging.Done() })
 	s.shell("mkfifo out err && cloudlock acquire --id-file id").expect(0)
 	// Nobody reads either stream, so the job's output and our own log all block.
-	run := s.shell(`exec cloudlock run -v --capture --wait=forever --timeout=3s ` + shortLease +
+	run := s.shell(`echo $$ >wrapper; exec cloudlock run -v --capture --wait=forever --timeout=3s ` + shortLease +
 		` --ping ` + strings.Replace(m.url, "127.0.0.1", "localhost", 1) +
-		` --on-failure 'echo /proc/$PPID/task/* >after' -c 'yes & yes >&2' 1<>out 2<>err`)
+		` --on-failure 'echo /proc/$(cat wrapper)/task/* >after' -c 'yes & yes >&2' 1<>out 2<>err`)
 	s.shell(`until cloudlock status --json | grep -q '"waiters"'; do sleep 0.1; done
 		echo /proc/` + strconv.Itoa(run.pid()) + `/task/* >before; cloudlock release --id-file id`).expect(0)
 	s.expectFile("after", s.await("before"))
 	answer()
 	run.expect(124)
+}
+
+func TestCapturedJobOpensItsOutputAsAnotherUser(t *testing.T) {
+	s := newScene(t)
+	s.needOtherUser()
+	run := s.run("--capture", "-c", otherUser+"sh -c 'echo out >/dev/stdout && echo err >/dev/stderr'").expect(0)
+	if run.output() != "out\n" || run.messages() != "err\n" {
+		t.Errorf("got %q and %q", run.output(), run.messages())
+	}
 }

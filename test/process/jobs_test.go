@@ -70,3 +70,13 @@ func (s *scene) awaitTreeDead() {
 	s.t.Helper()
 	s.eventually("the job's tree to die", func() bool { return !s.treeAlive() })
 }
+
+// Root without CAP_KILL is to another user's process as a user is to sudo's.
+const powerless, otherUser = "setpriv --bounding-set=-kill ", "setpriv --reuid=65534 "
+
+func (s *scene) needOtherUser() {
+	s.t.Helper()
+	if os.Getuid() != 0 || s.shell(powerless+otherUser+"true").wait() != 0 {
+		s.t.Skip("needs root and setpriv")
+	}
+}

@@ -3,7 +3,6 @@
 package process
 
 import (
-	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -171,13 +170,9 @@ func TestOuterRunKillsTheTreeOfAnInnerOne(t *testing.T) {
 	s.expectTreeDead()
 }
 
-// Root without CAP_KILL is to another user's process as a user is to sudo's.
 func TestLockIsNotReleasedOverAProcessThatCannotBeKilled(t *testing.T) {
 	s := newScene(t)
-	const powerless, otherUser = "setpriv --bounding-set=-kill ", "setpriv --reuid=65534 "
-	if os.Getuid() != 0 || s.shell(powerless+otherUser+"true").wait() != 0 {
-		t.Skip("needs root and setpriv")
-	}
+	s.needOtherUser()
 	s.write("job.sh", otherUser+"sleep 999 & echo $! >survivor; "+idleJob+"; exit 3")
 	holder := s.shell("exec " + powerless + "cloudlock run --grace=0 ./job.sh")
 	survivor := s.awaitPID("survivor")

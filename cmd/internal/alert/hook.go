@@ -3,14 +3,17 @@
 package alert
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/console"
+	"github.com/cloudlock-cli/cloudlock/internal/supervise"
 )
 
 const (
@@ -36,24 +39,25 @@ func InHook() bool { return os.Getenv(exitCodeVar) != "" }
 // or ctx ends. The result reaches it as data only. All that it prints goes to
 // stderr, since stdout may be the job's product.
 func RunHook(ctx context.Context, script string, r Result) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, hookLimit, fmt.Errorf("it was stopped at its limit of %s", hookLimit))
-	defer cancel()
-	hook := shellCommand(ctx, script)
-	hook.Env = append(os.Environ(),
+	env := append(slices.DeleteFunc(os.Environ(), isResultVariable),
 		"CLOUDLOCK_RUN_LOCK="+r.Lock,
 		exitCodeVar+"="+strconv.Itoa(r.ExitCode),
 		"CLOUDLOCK_RUN_SECONDS="+strconv.Itoa(int(r.Took.Round(time.Second)/time.Second)),
 		"CLOUDLOCK_RUN_REASON="+console.Escape(r.Reason))
-	hook.Stdin, hook.Stdout, hook.Stderr = bytes.NewReader(r.Output), os.Stderr, os.Stderr
-	hook.WaitDelay = time.Second // for a child in the background that keeps stdin unread
-
-	err := hook.Run()
+	hook, err := supervise.RunScript(ctx, supervise.Script{Text: script, Env: env, Input: r.Output, Limit: hookLimit})
 	switch {
-	case hook.ProcessState != nil && hook.ProcessState.Success():
-		return nil
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	default:
+	case err != nil:
 		return err
+	case hook.End == supervise.ScriptNotStarted:
+		return fmt.Errorf("it could not be started: %w", hook.Errno)
+	case hook.End == supervise.ScriptKilled:
+		return cmp.Or(context.Cause(ctx), fmt.Errorf("it was stopped at its limit of %s", hookLimit))
+	case hook.ExitCode != 0:
+		return fmt.Errorf("exit status %d", hook.ExitCode)
+	default:
+		return nil
 	}
 }
+
+// isResultVariable picks out what would stand in the way of a hook's own variables.
+func isResultVariable(entry string) bool { return strings.HasPrefix(entry, "CLOUDLOCK_RUN_") }

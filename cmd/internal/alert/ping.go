@@ -10,10 +10,13 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
+	"unicode"
 
 	"github.com/google/uuid"
 
@@ -25,37 +28,89 @@ const (
 	pingLimit = 10 * time.Second
 	pingTries = 3
 	pingPause = time.Second
+
+	maxRedirects = 5
+	// defaultBodyLimit is that of a healthchecks server, for one that has not told its own.
+	defaultBodyLimit = 10_000
 )
 
-// A Monitor takes the pings of one run, in the protocol of healthchecks.io.
-type Monitor struct{ base *url.URL }
+var (
+	errNoCheck = errors.New("the monitor has no check with this URL")
+	errDropped = errors.New("the monitor dropped it, as this check is pinged too often")
+)
 
-// NewMonitor checks a ping URL, and adds the ID that joins a run's start to its end.
+// A Monitor takes the pings of one run, in the protocol of healthchecks.io. Its methods
+// must not be called concurrently.
+type Monitor struct {
+	base *url.URL
+	// bodyLimit is how much of a body the monitor keeps, from its beginning.
+	bodyLimit int
+}
+
+// NewMonitor takes a ping URL, or "@FILE" for a file that holds one. It adds the ID that
+// joins a run's start to its end.
 func NewMonitor(address string) (*Monitor, error) {
-	base, err := url.Parse(strings.TrimSpace(address))
-	if err != nil || base.Hostname() == "" || base.Scheme != "https" && base.Scheme != "http" {
-		return nil, errors.New("not an http or https URL")
+	notURL := errors.New("not an http or https URL")
+	if path, ok := strings.CutPrefix(address, "@"); ok {
+		text, err := readAddress(path)
+		if err != nil {
+			return nil, fmt.Errorf("a file that cannot be read: %w", err)
+		}
+		address, notURL = text, errors.New("a file that does not hold one http or https URL, as UTF-8 text")
+	}
+	address = strings.TrimSpace(address)
+	base, err := url.Parse(address)
+	if err != nil || base.Hostname() == "" || base.Scheme != "https" && base.Scheme != "http" || strings.ContainsFunc(address, unicode.IsSpace) {
+		return nil, notURL
 	}
 	query := base.Query()
 	query.Set("rid", uuid.NewString())
 	base.RawQuery = query.Encode()
-	return &Monitor{base}, nil
+	return &Monitor{base: base, bodyLimit: defaultBodyLimit}, nil
+}
+
+// readAddress leaves the path out of its error, since that may be the URL itself.
+func readAddress(path string) (string, error) {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok { // No shell expands it after the @.
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", err
+		}
+		path = filepath.Join(home, rest)
+	}
+	text, err := os.ReadFile(path)
+	return strings.TrimPrefix(string(text), "\uFEFF"), errors.Unwrap(err)
 }
 
 // Start says that the job begins.
 func (m *Monitor) Start(ctx context.Context) error { return m.ping(ctx, "start", nil) }
 
-// End sends the exit code, with the output as the body.
+// End sends the exit code, with the end of the output as the body. If that fails it
+// sends the code alone, since the body may be what the monitor or a proxy refuses.
 func (m *Monitor) End(ctx context.Context, r Result) error {
-	code := min(uint(r.ExitCode), 255) // Windows has greater ones, which the protocol does not.
-	return m.ping(ctx, strconv.Itoa(int(code)), bytes.ToValidUTF8(r.Output, []byte("\uFFFD")))
+	code := strconv.Itoa(int(min(uint(r.ExitCode), 255))) // Windows has greater ones, which the protocol does not.
+	body := lastCharacters(r.Output, m.bodyLimit)
+	err := m.ping(ctx, code, body)
+	if err == nil || len(body) == 0 || errors.Is(err, errNoCheck) || errors.Is(err, errDropped) {
+		return err
+	}
+	if err := m.ping(ctx, code, nil); err != nil {
+		return err
+	}
+	return fmt.Errorf("%w; the code then arrived without the output", err)
+}
+
+// lastCharacters returns the end of the output as valid UTF-8, in at most limit bytes.
+func lastCharacters(output []byte, limit int) []byte {
+	text := bytes.ToValidUTF8(output, []byte("\uFFFD"))
+	return bytes.ToValidUTF8(text[max(0, len(text)-limit):], nil)
 }
 
 func (m *Monitor) ping(ctx context.Context, event string, body []byte) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, pingLimit, fmt.Errorf("no answer came within %s", pingLimit))
 	defer cancel()
 	for try := 1; ; try++ {
-		transient, err := post(ctx, m.base.JoinPath(event), body)
+		transient, err := m.post(ctx, event, body)
 		if !transient || try == pingTries {
 			return err
 		}
@@ -68,14 +123,14 @@ func (m *Monitor) ping(ctx context.Context, event string, body []byte) error {
 }
 
 // post makes one request, and says of a failure whether it is worth another try.
-func post(ctx context.Context, to *url.URL, body []byte) (transient bool, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, to.String(), bytes.NewReader(body))
+func (m *Monitor) post(ctx context.Context, event string, body []byte) (transient bool, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, m.base.JoinPath(event).String(), bytes.NewReader(body))
 	if err != nil {
 		return false, withoutAddress(err)
 	}
 	request.Header.Set("Content-Type", "text/plain; charset=utf-8")
 	request.Header.Set("User-Agent", "cloudlock")
-	response, err := newClient(to).Do(request)
+	response, err := newClient().Do(request)
 	if err != nil && ctx.Err() != nil {
 		return false, context.Cause(ctx)
 	}
@@ -84,6 +139,9 @@ func post(ctx context.Context, to *url.URL, body []byte) (transient bool, err er
 	}
 	defer func() { _ = response.Body.Close() }()
 
+	if limit, err := strconv.Atoi(response.Header.Get("Ping-Body-Limit")); err == nil && limit >= 0 {
+		m.bodyLimit = limit
+	}
 	if status := response.StatusCode; status/100 != 2 {
 		return status >= 500 || status == http.StatusTooManyRequests, fmt.Errorf("the monitor answered %d %s", status, http.StatusText(status))
 	}
@@ -91,24 +149,32 @@ func post(ctx context.Context, to *url.URL, body []byte) (transient bool, err er
 	answer, _ := io.ReadAll(io.LimitReader(response.Body, 64))
 	switch string(bytes.TrimSpace(answer)) {
 	case "OK (not found)":
-		return false, errors.New("the monitor has no check with this URL")
+		return false, errNoCheck
 	case "OK (rate limited)":
-		return false, errors.New("the monitor dropped it, as this check is pinged too often")
+		return false, errDropped
 	}
 	return false, nil
 }
 
-// newClient follows no redirect, which would drop the body and show the URL to
-// another server.
-func newClient(to *url.URL) *http.Client {
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
-	if to.Scheme == "https" {
-		transport.TLSClientConfig = &tls.Config{RootCAs: roots.System()}
-	}
+func newClient() *http.Client {
 	return &http.Client{
-		Transport:     transport,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		Transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots.System()},
+		},
+		CheckRedirect: checkRedirect,
 	}
+}
+
+// checkRedirect follows only a redirect that keeps the body, and that shows the URL
+// neither to another host nor, after HTTPS, to the network.
+func checkRedirect(next *http.Request, earlier []*http.Request) error {
+	from, to := earlier[len(earlier)-1].URL, next.URL
+	keepsBody := next.Method == http.MethodPost // after a 307 or a 308
+	staysSecret := strings.EqualFold(to.Hostname(), from.Hostname()) && (to.Scheme == "https" || from.Scheme == "http")
+	if keepsBody && staysSecret && len(earlier) <= maxRedirects {
+		return nil
+	}
+	return http.ErrUseLastResponse
 }
 
 // withoutAddress describes a failed request in words of our own. Those of net/http

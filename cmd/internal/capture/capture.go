@@ -43,10 +43,14 @@ func Start(stdout, stderr *os.File, limit int) (*Tee, error) {
 
 func (t *Tee) add(destination *os.File) (*os.File, error) {
 	ours, jobs, err := os.Pipe()
-	if err == nil {
-		t.streams = append(t.streams, startStream(ours, destination, t.tail))
+	if err != nil {
+		return nil, err
 	}
-	return jobs, err
+	// On Linux, a job that has become another user opens the pipe anew as /dev/stdout.
+	// The way there is through /proc, which is shut to those who are not part of the job.
+	_ = jobs.Chmod(0o622)
+	t.streams = append(t.streams, startStream(ours, destination, t.tail))
+	return jobs, nil
 }
 
 func sameFile(a, b *os.File) bool {
