@@ -111,6 +111,9 @@ type ForeignError struct {
 func (e *ForeignError) Unwrap() error { return e.cause }
 
 func (e *ForeignError) Error() string {
+	if e.Status.Slot != "" {
+		return fmt.Sprintf("%s is not a usable slot: %s", e.Status.Lock+slotInfix+e.Status.Slot, e.Status.Detail)
+	}
 	return fmt.Sprintf("%s is not a usable lock: %s", e.Status.Lock, e.Status.Detail)
 }
 

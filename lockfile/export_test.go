@@ -23,6 +23,9 @@ func WithSimulatedHost(now func() time.Duration, wall func() time.Time, random f
 	}
 }
 
+// WithParallelRequests sets how many of a lock's objects are read at once.
+func WithParallelRequests(n int) Option { return func(s *settings) { s.parallel = n } }
+
 // Reencode reads a body as a record, and writes it again.
 func Reencode(body []byte) ([]byte, error) {
 	r, err := record.Decode(body)

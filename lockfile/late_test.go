@@ -195,17 +195,6 @@ func TestCallersWhoDoNotWaitCannotHideADeadWaiter(t *testing.T) {
 	})
 }
 
-func TestUnlockDismissesACallerWhoIsWaitingForTheSlots(t *testing.T) {
-	for _, now := range []bool{false, true} {
-		onBench(t, func(b *bench) {
-			b.hold(shared)
-			writer := b.start(patient(plain), fail)
-			b.must(b.unlock(lockfile.UnlockOptions{ID: b.status().Holder.ID, Now: now}))
-			_ = want[*lockfile.LostError](b, <-writer)
-		})
-	}
-}
-
 func TestPauseCountsAsItStandsWhenTheLastLockComes(t *testing.T) {
 	for _, resumed := range []bool{false, true} {
 		onBench(t, func(b *bench) {

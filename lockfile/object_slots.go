@@ -15,8 +15,6 @@ import (
 type slots struct {
 	main  *file
 	files map[string]*file
-	// sampled counts the slots that sample has gone through.
-	sampled int
 }
 
 func newSlots(main *file) *slots { return &slots{main: main, files: map[string]*file{}} }
@@ -64,18 +62,13 @@ func (s *slots) readListed(ctx context.Context, p object.Policy) error {
 	return s.read(ctx, p, s.main.listedSlots())
 }
 
-// sample reads those of the named slots that were not busy at the last look, and
-// the next few of the rest in turn. It returns the names that it has read.
-func (s *slots) sample(ctx context.Context, p object.Policy, names []string, few int) ([]string, error) {
-	var chosen []string
-	for i, name := range names {
-		inTurn := (i+len(names)-s.sampled%len(names))%len(names) < few
-		if f := s.files[name]; inTurn || f != nil && !f.view().Busy() {
-			chosen = append(chosen, name)
-		}
-	}
-	s.sampled += few
-	return chosen, s.read(ctx, p, chosen)
+// isOutOfService reports whether a slot was last seen paused, or with no usable record.
+func (f *file) isOutOfService() bool { return f.view().Paused() || f.isForeign() }
+
+// areOutOfService reports whether that goes for each of the named slots, and there are some.
+func (s *slots) areOutOfService(names []string) bool {
+	inService := func(name string) bool { return s.files[name] == nil || !s.files[name].isOutOfService() }
+	return len(names) > 0 && !slices.ContainsFunc(names, inService)
 }
 
 // heldBy returns the slot in which id was last seen, or nil. A pending record may

@@ -17,6 +17,8 @@ func (h *holding) admit(f *file) error {
 		if err := h.refuseIfPaused(f); err != nil {
 			return err
 		}
+	} else if f.view().Paused() {
+		return &BusyError{Status: f.status()}
 	}
 	if !h.owns(f.view()) {
 		if err := f.obstacle(); err != nil {

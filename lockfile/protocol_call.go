@@ -16,7 +16,9 @@ type call struct {
 	requests []Request
 	// works says for each request what the run is for.
 	works []*work
-	kind  record.Kind
+	// standings has for each request what the caller has learnt while waiting.
+	standings []*standing
+	kind      record.Kind
 
 	began, waitUntil clock.Instant
 	// waited is set once the caller has been kept waiting.
@@ -32,6 +34,7 @@ func newCall(requests []Request, kind record.Kind) *call {
 	c := &call{bucket: b, requests: requests, kind: kind, began: b.clock.Now(), waitUntil: b.clock.After(requests[0].Options.Wait)}
 	now := b.clock.Wall()
 	for _, r := range requests {
+		c.standings = append(c.standings, new(standing))
 		c.works = append(c.works, newWork(r.Options, now))
 	}
 	return c
@@ -51,6 +54,7 @@ func (c *call) newLease(ctx context.Context) *Lease {
 		h := &holding{call: c, handle: l, options: o, work: c.works[i], main: main, file: main, slots: newSlots(main), holder: thisProcess()}
 		h.holder.ID, h.holder.Command, h.holder.Labels = l.id, o.Command, maps.Clone(o.Labels)
 		h.holder.Sequence, h.ttl = h.work.sequence, h.ttlWhile(false)
+		h.standing, main.hasBeenRead = c.standings[i], &c.standings[i].hasBeenRead
 		if c.isStep() {
 			h.step = randomID(8)
 		}

@@ -25,6 +25,8 @@ type holding struct {
 	handle  *Lease
 	options RunOptions
 	work    *work
+	// standing outlasts a start over.
+	standing *standing
 	// later are the locks that the call takes after this one.
 	later []*holding
 

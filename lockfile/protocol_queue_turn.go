@@ -2,20 +2,28 @@ package lockfile
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/clock"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/object"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/queue"
-	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/slot"
 )
 
+// These say how old a waiter lets its knowledge of an object become.
 const (
-	// A waiter near the front reads manySlots at each look, and any other fewSlots.
-	manySlots, fewSlots = 32, 4
+	// justRead is recent enough to act on.
+	justRead = 100 * time.Millisecond
+	// lately lets the first of a group answer a roll call in time.
+	lately = 2 * time.Second
+	// longAgo is for an object that will not be the first to show a change.
+	longAgo = 30 * time.Second
 )
+
+// spareSlots is how many free slots a latecomer leaves to those whom it cannot see.
+const spareSlots = 4
 
 // A line is a waiter's view of the queue, by which it decides when to try for the lock.
 type line struct {
@@ -23,60 +31,82 @@ type line struct {
 	queue *queueFile
 	watch queue.Watch
 	pace  queue.Pace
+	scan  scan
 
-	looks int
-	// turns and holders are what the last look found.
-	turns   map[string]string
-	holders []string
-	// holderOf is who was last seen in each object, and taken what has a new holder.
+	looks      int
+	mainReadAt clock.Instant
+	// look gathers what the current look finds.
+	look queue.Look
+	// holderOf is who was last seen in each object.
 	holderOf map[*file]string
-	taken    []slot.Want
+	// mustWrite is set while the stored queue lacks something that this waiter has found.
+	mustWrite bool
 }
 
 func newLine(h *holding) *line {
-	me := queue.Waiter{Want: h.options.want(), Host: h.holder.Host, CIURL: h.holder.CIURL}
+	me := queue.Waiter{Ticket: h.standing.ticket, Want: h.options.want(), Host: h.holder.Host, CIURL: h.holder.CIURL}
 	if !h.work.rollback {
 		me.Sequence = h.work.sequence
 	}
-	return &line{h: h, queue: newQueueFile(h.main, h.holder.ID, me, h.waitUntil), holderOf: map[*file]string{}}
+	return &line{
+		h: h, queue: newQueueFile(h.main, h.holder.ID, me, h.waitUntil),
+		scan: scan{readIn: map[string]int{}}, holderOf: map[*file]string{},
+	}
 }
 
 // takeInTurn tries for the lock if the caller's turn has come.
 func (l *line) takeInTurn(ctx context.Context, p object.Policy) error {
-	h, first := l.h, l.looks == 0
+	h, q := l.h, l.queue
+	if q.joined || q.problem != nil || h.over(h.waitUntil) {
+		return l.try(ctx, p)
+	}
+	// A caller who sat out the write limit unseen would then have to race later arrivals.
+	p.GiveUp = l.isThrottledClaim
+	err := l.try(ctx, p)
+	if l.isThrottledClaim(err) {
+		q.throttled = true
+		return l.busy("it has just changed hands")
+	}
+	return err
+}
+
+// isThrottledClaim reports whether the store has put off a write that would have taken
+// the lock or a slot.
+func (l *line) isThrottledClaim(err error) bool {
+	request, ok := errors.AsType[*requestError](err)
+	return ok && request.verb == writing && FaultOf(err) == Throttled && (l.queue.me.Want.Whole() || request.url != l.h.main.url())
+}
+
+func (l *line) try(ctx context.Context, p object.Policy) error {
+	h, q := l.h, l.queue
 	l.looks++
-	l.turns, l.holders, l.taken = nil, nil, nil
-	if first {
-		if l.queue.read(ctx); len(l.ahead()) == 0 {
+	l.look = queue.Look{}
+	if l.looks == 1 {
+		if q.refresh(ctx, 0); len(q.rivals()) == 0 && !l.defers(nil) {
+			l.scan.hasSwept = true
 			return h.takeAny(ctx, p)
 		}
 	}
 
-	if err := h.main.look(ctx, p); err != nil {
-		return err
-	}
+	free, err := l.lookAround(ctx, p)
 	if h.owns(h.main.view()) {
 		return h.takeAny(ctx, p) // a write of an earlier attempt has landed late
 	}
-	l.noteHolder(h.main.view())
-	l.noteChange(h.main, slot.Want{})
-	refusal := h.admit(h.main)
-	if !first && (refusal == nil || l.rivals() > 0 || l.queue.isStale()) {
-		l.queue.read(ctx)
-	}
-	if refusal != nil {
-		return refusal
-	}
-
-	free, err := l.freeSlots(ctx, p)
 	if err != nil {
+		l.scan.hasSwept = false
 		return err
 	}
-	l.turns = queue.Turns(append(l.ahead(), l.queue.me), free)
-	name, myTurn := l.turns[l.queue.me.ID]
+
+	contenders := q.line[:q.place+1]
+	if q.me.Want.Whole() {
+		contenders = append(q.rivals(), q.me)
+	}
+	l.look.Turns = queue.Turns(contenders, free, l.readersFit())
+	name, myTurn := l.look.Turns[q.me.ID]
 	switch {
+	case l.defers(free):
 	case name != "":
-		if err := h.takeSlot(ctx, p, name); !isBusySlot(err) {
+		if err := h.takeSlot(ctx, p, name); !isUnavailableSlot(err) {
 			return err
 		}
 	case myTurn:
@@ -84,83 +114,166 @@ func (l *line) takeInTurn(ctx context.Context, p object.Policy) error {
 	case h.over(h.waitUntil) && l.isStalled():
 		return h.takeAny(ctx, p) // a wait too short to outlast a dead waiter must not fail on an idle lock
 	}
-	busy := &BusyError{Status: h.slots.status()}
-	if busy.Status.State != Held && busy.Status.Detail == "" {
-		busy.Status.Detail = "other callers are ahead in the queue"
+	if err := h.refuseDamagedSlots(ctx, p); err != nil {
+		return err
+	}
+	return l.busy("other callers are ahead in the queue")
+}
+
+// busy returns the error for a lock that the caller has not got. The reason is given if
+// the lock looks free.
+func (l *line) busy(reason string) error {
+	busy := &BusyError{Status: l.h.slots.status()}
+	if busy.Status.State != Held && busy.Status.Detail == "" && !l.queue.me.Parked {
+		busy.Status.Detail = reason
 	}
 	return busy
 }
 
-// freeSlots looks at the slots that decide whose turn it is.
-func (l *line) freeSlots(ctx context.Context, p object.Policy) ([]string, error) {
-	few := manySlots
-	if l.rivals() > queue.NearFront {
-		few = fewSlots
+// lookAround reads what decides whose turn it is, and returns the free slots that it has
+// seen, or why nobody's turn has come. While nothing happens, it mostly reads one object.
+func (l *line) lookAround(ctx context.Context, p object.Policy) (free []string, err error) {
+	q, want := l.queue, l.queue.me.Want
+	leadsGroup := q.leadsGroup()
+	switch {
+	case l.looks == 1:
+	case l.watch.AwaitsBeats(), l.isAlert() && len(q.rivals()) > 0:
+		q.refresh(ctx, 0)
+	case leadsGroup:
+		q.refresh(ctx, lately)
+	default:
+		q.refresh(ctx, longAgo)
 	}
-	names, err := l.h.slots.sample(ctx, p, queue.Deciding(append(l.ahead(), l.queue.me)), few)
-	return slices.DeleteFunc(names, func(name string) bool {
-		v := l.h.slots.file(name).view()
-		l.noteChange(l.h.slots.file(name), slot.Want{Pool: []string{name}})
+
+	mainAge := longAgo
+	switch shut := l.h.main.view(); {
+	case q.line[0].Want.Whole(), want.Whole() && leadsGroup, leadsGroup && (shut.Busy() || shut.Paused() || l.readersFit()):
+		mainAge = 0
+	case l.isAlert():
+		mainAge = 5 * justRead
+	}
+	if err := l.refreshMain(ctx, p, mainAge); err != nil {
+		if len(l.look.Taken) > 0 {
+			q.refresh(ctx, justRead)
+		}
+		return nil, err
+	}
+
+	if free, err = l.freeSlots(ctx, p); err != nil {
+		return nil, err
+	}
+	if len(free) > 0 || mainAge == 0 && (want.Whole() || len(q.rivals()) == 0 && l.readersFit() || q.line[0].Want.Whole()) {
+		q.refresh(ctx, justRead)
+		if mainAge > 0 {
+			err = l.refreshMain(ctx, p, justRead)
+		}
+	}
+	return free, err
+}
+
+// isAlert reports whether the line has moved lately, or should have.
+func (l *line) isAlert() bool {
+	return l.watch.Suspects() || l.pace.Lively(l.h.bucket.clock.Now(), l.rank())
+}
+
+// rank is how many must be served before the caller's turn can come.
+func (l *line) rank() int {
+	if len(l.sight().Own) > 0 {
+		return 0
+	}
+	return len(l.queue.rivals())
+}
+
+// readersFit reports whether the caller or a rival is a reader, and there is certainly a
+// slot for each. The last step in which readers' slots are made outnumbers any queue.
+func (l *line) readersFit() bool {
+	r := l.h.main.view().Record
+	want := l.queue.me.Want
+	return (want.Shared || want.Whole()) && (r == nil || r.Slots == nil || r.Slots.Shared < slot.MaxCount)
+}
+
+// refreshMain reads the main object, unless that was done within maxAge, and returns
+// why it keeps the caller out.
+func (l *line) refreshMain(ctx context.Context, p object.Policy, maxAge time.Duration) error {
+	h, c := l.h, l.h.bucket.clock
+	if l.mainReadAt == 0 || c.Now()-l.mainReadAt >= maxAge || h.main.view().Record == nil || h.over(h.waitUntil) {
+		if err := h.main.look(ctx, p); err != nil {
+			return err
+		}
+		l.mainReadAt = c.Now()
+		l.noteHolder(h.main, slot.Want{})
+	}
+	return h.admit(h.main)
+}
+
+// noteHolder takes note of who is in f, which is what a caller with this want takes. It
+// reports whether that is a waiter, who has been served but has yet to leave the queue.
+func (l *line) noteHolder(f *file, want slot.Want) (served bool) {
+	before, seen := l.holderOf[f]
+	l.holderOf[f] = ""
+	v := f.view()
+	if !v.Record.HasHolder() {
+		return false
+	}
+	holder := v.Record.Holder.ID
+	l.holderOf[f] = holder
+	i := slices.IndexFunc(l.queue.line, func(w queue.Waiter) bool { return w.Is(holder) && !l.queue.isMe(w) })
+	switch {
+	case i < 0 && seen && holder != before:
+		l.look.Taken = append(l.look.Taken, want)
+	case i < 0:
+	case f.slot != "" && l.queue.me.Want.Whole():
 		// A slot's new holder has yet to pass the main object, and would lose its turn
 		// if the whole lock were taken before it has left the queue.
-		if !l.queue.me.Want.Whole() {
-			l.noteHolder(v)
-		}
-		return v.Busy() && !l.h.owns(v)
-	}), err
+	default:
+		l.look.Served = true
+		l.queue.forget(l.queue.line[i].ID)
+	}
+	return i >= 0
 }
 
-// noteHolder remembers a holder, who counts as served even if it has yet to leave the queue.
-func (l *line) noteHolder(v record.View) {
-	if v.Record.HasHolder() {
-		l.holders = append(l.holders, v.Record.Holder.ID)
-	}
-}
-
-// noteChange remembers whether f, which is what a caller with this want takes, has a new holder.
-func (l *line) noteChange(f *file, want slot.Want) {
-	holder := ""
-	if r := f.view().Record; r.HasHolder() {
-		holder = r.Holder.ID
-	}
-	if before, seen := l.holderOf[f]; seen && holder != "" && holder != before {
-		l.taken = append(l.taken, want)
-	}
-	l.holderOf[f] = holder
+// defers reports whether the caller leaves these free slots, or the lock, to earlier
+// arrivals who have not been able to join. It need not if there is room for them too.
+func (l *line) defers(free []string) bool {
+	roomy := l.queue.me.Want.Shared && l.readersFit() || len(free) > len(l.queue.rivals())+spareSlots
+	return l.queue.isLatecomer() && !roomy && !l.h.over(l.h.waitUntil)
 }
 
 // isStalled reports whether those whose turn it is have let it pass for longer than the
 // first in line sleeps, or for most of a shorter wait.
 func (l *line) isStalled() bool {
-	for id := range l.turns {
-		if l.watch.Idle(id, l.h.bucket.clock.Now()) < min(time.Second, l.h.options.Wait/2) {
-			return false
-		}
-	}
-	return len(l.turns) > 0
+	return len(l.look.Turns) > 0 && l.watch.Idle(l.h.bucket.clock.Now()) >= min(time.Second, l.h.options.Wait/2)
 }
-
-// ahead returns the waiters who come before the caller, in order.
-func (l *line) ahead() []queue.Waiter {
-	return slices.DeleteFunc(slices.Clone(l.queue.ahead), func(w queue.Waiter) bool { return slices.ContainsFunc(l.holders, w.Is) })
-}
-
-func (l *line) rivals() int { return queue.Rivals(l.ahead(), l.queue.me.Want) }
 
 // stand keeps the caller's place after a look that found the lock busy, and drops the
 // dead ahead of it. It returns how long to sleep, and the place, which is 0 for none.
 func (l *line) stand(ctx context.Context, lock Status) (pause time.Duration, place int) {
-	c := l.h.bucket.clock
-	untilRetry := l.queue.join(ctx)
-	ahead := l.ahead()
-	if l.queue.joined {
-		place = len(ahead) + 1
+	c, q := l.h.bucket.clock, l.queue
+	l.look.At, l.look.Line, l.look.Place, l.look.Joined = c.Now(), q.line, q.place, q.joined
+	verdict := l.watch.Note(l.look)
+	q.forget(verdict.Dead...)
+	if verdict.Heard {
+		l.scan.hasSwept = false // the caller may have seen a free slot
 	}
 
-	dead, untilDrop := l.watch.Note(queue.Look{At: c.Now(), Ahead: ahead, Turns: l.turns, Taken: l.taken, Drops: l.queue.drops()})
-	l.queue.drop(ctx, dead)
-	pause = nextPause(c, &l.pace, queue.Rivals(ahead, l.queue.me.Want), lock)
-	return min(pause, untilDrop, untilRetry), place
+	parked := l.h.slots.areOutOfService(q.me.Want.Names())
+	l.mustWrite = l.mustWrite || len(verdict.Dead) > 0 || parked != q.me.Parked
+	q.me.Calls, q.me.Parked = verdict.Calls, parked
+	wake := c.After(min(nextPause(c, &l.pace, l.rank(), lock), verdict.Next))
+	if !q.joined || l.mustWrite || verdict.Write {
+		wrote := q.enter(ctx, min(wake, l.h.waitUntil))
+		if l.mustWrite = l.mustWrite && !wrote; wrote {
+			l.watch.Wrote(c.Now())
+		}
+	}
+	if !q.joined && q.throttled {
+		wake = max(wake, c.After(min(q.untilWrite(), 2*lately))) // its place is probably far back
+	}
+	q.warn(ctx)
+	if q.joined {
+		place = q.place + 1
+	}
+	return wake - c.Now(), place
 }
 
 // nextPause returns how long to sleep after a look that found this status.

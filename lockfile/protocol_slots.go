@@ -1,9 +1,11 @@
 package lockfile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/object"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
@@ -13,14 +15,20 @@ import (
 // own object and then reads the other's, so at least one sees the other. Each frees
 // an expired lease before counting it as gone, because its holder could revive it.
 
-// slotsAtOnce is how many slots a caller reads before it tries for those that are free.
-const slotsAtOnce = 16
+const (
+	// slotsAtOnce is how many slots a caller reads before it tries for those that are free.
+	slotsAtOnce = 16
+	// waitingTTL is the lease of an exclusive caller who waits for the slots, unless the
+	// store is so slow that it would not last for tripsInALease requests.
+	waitingTTL    = 6 * time.Second
+	tripsInALease = 24
+)
 
 // takeAnySlot takes the first of the named slots that it can. Most callers get the
 // first, so that one is tried without a look at the others.
 func (h *holding) takeAnySlot(ctx context.Context, p object.Policy, names []string) error {
 	h.slots.file(names[0]).Forget()
-	if err := h.takeSlot(ctx, p, names[0]); !isBusySlot(err) {
+	if err := h.takeSlot(ctx, p, names[0]); !isUnavailableSlot(err) {
 		return err
 	}
 	for batch := range slices.Chunk(names[1:], slotsAtOnce) {
@@ -28,7 +36,7 @@ func (h *holding) takeAnySlot(ctx context.Context, p object.Policy, names []stri
 			return err
 		}
 		for _, name := range batch {
-			if err := h.takeSlot(ctx, p, name); !isBusySlot(err) {
+			if err := h.takeSlot(ctx, p, name); !isUnavailableSlot(err) {
 				return err
 			}
 		}
@@ -39,10 +47,17 @@ func (h *holding) takeAnySlot(ctx context.Context, p object.Policy, names []stri
 	if err := h.admit(h.main); err != nil {
 		return err
 	}
+	if err := h.refuseDamagedSlots(ctx, p); err != nil {
+		return err
+	}
 	return h.slotsBusy(h.main.status(), h.options.want().Names())
 }
 
-func isBusySlot(err error) bool {
+// isUnavailableSlot reports whether err concerns one slot, so that another may still do.
+func isUnavailableSlot(err error) bool {
+	if foreign, ok := errors.AsType[*ForeignError](err); ok {
+		return foreign.Status.Slot != ""
+	}
 	busy, ok := errors.AsType[*BusyError](err)
 	return ok && busy.Status.Slot != ""
 }
@@ -120,9 +135,8 @@ func (h *holding) waitForSlots(ctx context.Context) error {
 	if len(waiting) == 0 {
 		return nil
 	}
-	until := max(h.waitUntil, h.bucket.clock.After(raceTime))
 	batch := len(waiting)
-	return h.repeat(ctx, until, func(ctx context.Context, p object.Policy) error {
+	drain := func(ctx context.Context, p object.Policy) error {
 		p.OnFailure = nil // it is written for one goroutine
 		for len(waiting) > 0 {
 			err := h.slots.each(ctx, waiting[:batch], func(ctx context.Context, f *file) error { return f.freeIfExpired(ctx, p) })
@@ -130,6 +144,11 @@ func (h *holding) waitForSlots(ctx context.Context) error {
 				return err
 			}
 			occupied := h.slots.occupied(waiting[:batch])
+			if damaged := h.slots.foreign(occupied); len(damaged) > 0 {
+				if err := h.slots.confirmDamage(ctx, p, damaged[0]); err != nil {
+					return err
+				}
+			}
 			waiting = append(occupied, waiting[batch:]...)
 			if len(occupied) > 0 {
 				batch = 1 // all must end, so there is no need to watch more than one
@@ -138,7 +157,46 @@ func (h *holding) waitForSlots(ctx context.Context) error {
 			batch = len(waiting)
 		}
 		return nil
+	}
+
+	if !h.over(h.waitUntil) {
+		err := drain(ctx, h.bucket.policy(0))
+		if err == nil {
+			return nil
+		}
+		if is[*BusyError](err) && h.ttl > waitingTTL {
+			if err := h.shortenLease(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return h.repeat(ctx, max(h.waitUntil, h.bucket.clock.After(raceTime)), drain)
+}
+
+// shortenLease gives a caller who is waiting for the slots a lease of a few seconds, so
+// that it keeps others out no longer than any waiter if it is killed. No job depends on
+// that lease, and a caller who loses it starts over.
+func (h *holding) shortenLease(ctx context.Context) error {
+	h.renewals.Stop()
+	ttl := min(max(waitingTTL, tripsInALease*h.file.RoundTrip()), h.ttl)
+	err := h.file.update(ctx, h.bucket.policy(releasePatience), func(v record.View) (edit, error) {
+		if !h.owns(v) || v.Record.State != record.Held {
+			return edit{}, h.file.lostError(h.holder.ID)
+		}
+		next := v.Carried()
+		next.TTL, next.Ends.TTL = record.Span(ttl), time.Time{}
+		return edit{write, next}, nil
 	})
+	// The slots that the caller has seen empty count only if its lease never lapsed.
+	if err := cmp.Or(context.Cause(ctx), h.renewals.Err()); err != nil {
+		return err
+	}
+	if err != nil {
+		return &LostError{Status: h.file.blankStatus(), Reason: "its lease could not be renewed: " + err.Error()}
+	}
+	h.ttl = ttl
+	h.startRenewing()
+	return nil
 }
 
 // freeIfExpired reads a slot, and frees it if its holder's lease has run out.
@@ -148,8 +206,6 @@ func (f *file) freeIfExpired(ctx context.Context, p object.Policy) error {
 		switch {
 		case v.Busy():
 			return edit{}, nil
-		case v.Record == nil:
-			return edit{}, f.foreignError()
 		case v.Record.HasHolder():
 			return edit{write, v.Vacated()}, nil
 		default:

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cloudlock-cli/cloudlock/internal/cause"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
 )
 
@@ -191,11 +190,6 @@ func (s *standby) pauseAfter(err error) (pause time.Duration, mayPass bool) {
 // answered properly is down when it fails, whatever the failure looks like.
 func (s *standby) isOutage(err error) bool {
 	return s.bucket.Classify(err).Transient() || s.answered && (is[*requestError](err) || isGarbled(err))
-}
-
-// isGarbled reports whether err may come of a proxy's page, or a reply that was cut short.
-func isGarbled(err error) bool {
-	return errors.Is(err, cause.ErrDamaged) || errors.Is(err, cause.ErrUnrelated)
 }
 
 // conclude returns the caller's answer, once the last call has ended with err.

@@ -86,15 +86,13 @@ func (c *call) mayStartOver(err error) bool {
 	if c.mayHaveClaimed || c.over(c.waitUntil) {
 		return false
 	}
-	if lost, ok := errors.AsType[*LostError](err); ok {
-		// If the record was seen to change under a running lease, an operator did that.
-		ranOut := lost.Status.State == ""
-		return ranOut && !c.isStep()
+	if is[*LostError](err) {
+		return !c.isStep() // no job had started, so an operator who took the lock away meant another
 	}
 	if busy, ok := errors.AsType[*BusyError](err); ok {
 		return busy.Status.Paused != nil && busy.OtherSchedule == ""
 	}
-	return c.bucket.Classify(err).Transient()
+	return c.bucket.Classify(err).Transient() || c.isOutage(err)
 }
 
 // over reports whether a wait that lasts until the given instant has ended, or a

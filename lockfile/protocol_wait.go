@@ -3,6 +3,8 @@ package lockfile
 import (
 	"context"
 	"errors"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/cloudlock-cli/cloudlock/internal/cause"
@@ -22,6 +24,17 @@ const (
 	restartPause = 200 * time.Millisecond
 )
 
+// A standing is what a caller has gained at one lock, and keeps if it has to start over.
+type standing struct {
+	// ticket is its place in the queue, once it has one.
+	ticket int64
+	// hasBeenRead is shared by the lock's objects. contested is set once somebody has been
+	// in the caller's way, and entered once it has been in the record.
+	hasBeenRead        atomic.Bool
+	contested, entered bool
+	warnedOfDamage     bool
+}
+
 // An attempt returns nil once the caller has what it is waiting for.
 type attempt func(context.Context, object.Policy) error
 
@@ -33,15 +46,22 @@ func (h *holding) waitForTurn(ctx context.Context) error {
 	if h.isStep() {
 		return h.repeat(ctx, h.waitUntil, h.takeStep)
 	}
-	if h.options.Wait == 0 {
-		return h.repeat(ctx, h.waitUntil, h.takeAny)
+	try := h.takeAny
+	if h.options.Wait > 0 {
+		h.line = newLine(h)
+		try = h.line.takeInTurn
 	}
-	h.line = newLine(h)
-	err := h.repeat(ctx, h.waitUntil, h.line.takeInTurn)
-	if q := h.line.queue; q.hasTried {
-		h.handle.leaving.Go(func() { q.leave(ctx) }) // the job need not wait for this
+	err := h.repeat(ctx, h.waitUntil, try)
+	if h.line != nil {
+		q := h.line.queue
+		if h.standing.ticket, h.line = q.me.Ticket, nil; q.writes > 0 {
+			h.handle.leaving.Go(func() { q.leave(ctx) }) // the job need not wait for this
+		}
 	}
-	h.line = nil
+	if err == nil {
+		h.standing.entered = true
+		h.warnOfDamagedSlots(ctx)
+	}
 	return err
 }
 
@@ -58,12 +78,11 @@ func (h *holding) takeAny(ctx context.Context, p object.Policy) error {
 func (h *holding) repeat(ctx context.Context, until clock.Instant, try attempt) error {
 	c := h.bucket.clock
 	var pace queue.Pace
-	// contested is set once somebody has been in the way.
-	contested, failures := false, 0
+	failures := 0
 	p := h.bucket.policy(storePatience)
 	p.Linger = linger
 	p.OnFailure = func(err error) {
-		contested = contested || FaultOf(err) == Conflict
+		h.standing.contested = h.standing.contested || FaultOf(err) == Conflict
 		h.waited = h.waited || h.options.Wait > 0 && FaultOf(err) != Conflict
 	}
 
@@ -85,7 +104,7 @@ func (h *holding) repeat(ctx context.Context, until clock.Instant, try attempt) 
 		var pause time.Duration
 		switch {
 		case isBusy:
-			contested, failures, p.Until = true, 0, c.After(storePatience)
+			h.standing.contested, failures, p.Until = true, 0, c.After(storePatience)
 			if h.line == nil {
 				pause = nextPause(c, &pace, 0, busy.Status)
 			} else {
@@ -94,7 +113,7 @@ func (h *holding) repeat(ctx context.Context, until clock.Instant, try attempt) 
 			if h.options.OnWait != nil && h.options.Wait > 0 {
 				h.options.OnWait(busy.Status)
 			}
-		case h.mayPass(err, contested):
+		case h.mayPass(err):
 			if failures == 0 {
 				h.bucket.log.Warn("still waiting, but the store is failing", "error", err)
 			}
@@ -111,14 +130,16 @@ func (h *holding) repeat(ctx context.Context, until clock.Instant, try attempt) 
 
 // mayPass reports whether a wait should ride out err. A store that has answered
 // properly is down when it fails, whatever the failure looks like.
-func (h *holding) mayPass(err error, contested bool) bool {
+func (h *holding) mayPass(err error) bool {
 	request, isRequest := errors.AsType[*requestError](err)
-	hasBeenRead := h.main.hasBeenRead.Load()
+	hasBeenRead, contested := h.standing.hasBeenRead.Load(), h.standing.contested
 	switch {
+	case is[lastingDamage](err):
+		return false
 	case h.bucket.Classify(err).Transient():
 		return true
-	case errors.Is(err, cause.ErrDamaged), errors.Is(err, cause.ErrUnrelated):
-		return hasBeenRead // it may be a proxy's page, or a reply that was cut short
+	case isGarbled(err):
+		return hasBeenRead
 	case !isRequest:
 		return false
 	case request.verb == reading:
@@ -130,6 +151,18 @@ func (h *holding) mayPass(err error, contested bool) bool {
 		return true // they worked a moment ago
 	default:
 		// A write that is refused on a free lock has probably never been allowed.
-		return contested
+		return contested || h.standing.entered
 	}
+}
+
+// isOutage reports whether err is a failure of a store in which the caller has been able
+// to take each of its locks.
+func (c *call) isOutage(err error) bool {
+	hadAll := !slices.ContainsFunc(c.standings, func(s *standing) bool { return !s.entered })
+	return hadAll && (is[*requestError](err) || isGarbled(err))
+}
+
+// isGarbled reports whether err may be due to a proxy's page, or a reply that was cut short.
+func isGarbled(err error) bool {
+	return (errors.Is(err, cause.ErrDamaged) || errors.Is(err, cause.ErrUnrelated)) && !is[lastingDamage](err)
 }

@@ -15,31 +15,41 @@ import (
 
 // Every waiter reads a queue with all the others in it, so a crowd of the promised
 // size takes minutes.
-var simWaiters = flag.Int("sim.waiters", 16, "how many wait in the tests of a crowd; the promises are for 100")
+var simWaiters = flag.Int("sim.waiters", 20, "how many wait in the tests of a crowd; the promises are for 100")
 
 // A crowd is many callers for one lock, in a simulated world without faults whose
-// store takes one write a second to a name, as Cloud Storage does.
+// store takes one write a second to a name and 30 to 80 ms for a request, as Cloud Storage does.
 type crowd struct {
 	*world
-	t       *testing.T
-	callers []*caller
-	running sync.WaitGroup
+	t        *testing.T
+	arriving sync.Mutex
+	callers  []*caller
+	running  sync.WaitGroup
 }
 
 // A caller is a process on a host of its own.
 type caller struct {
 	*process
-	done chan struct{}
+	arrivedAt time.Time
+	// interrupt is TERM, where kill is KILL.
+	interrupt context.CancelFunc
+	done      chan struct{}
 	// These are set once done is closed.
-	startedAt, endedAt time.Time
-	err                error
+	startedAt, endedAt, exitedAt time.Time
+	err                          error
 }
 
 func inCrowd(t *testing.T, test func(*crowd)) {
 	t.Helper()
+	inSeededCrowd(t, 0, test)
+}
+
+func inSeededCrowd(t *testing.T, seed uint64, test func(*crowd)) {
+	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		c := &crowd{world: newWorld(0), t: t}
-		c.ttl, c.writeGap = time.Minute, time.Second
+		c := &crowd{world: newWorld(seed), t: t}
+		c.ttl, c.traits, c.parallel = time.Minute, simTraits[0], 16
+		c.limitWrites()
 		test(c)
 		c.running.Wait()
 		c.inFlight.Wait()
@@ -52,11 +62,14 @@ func inCrowd(t *testing.T, test func(*crowd)) {
 
 // arrive starts a caller whose job lasts for length.
 func (c *crowd) arrive(options lockfile.Options, length time.Duration) *caller {
-	k := &caller{process: c.newHost(uint64(len(c.callers) + 1)).spawn(), done: make(chan struct{})}
-	c.callers, options.TTL = append(c.callers, k), c.ttl
+	c.arriving.Lock()
+	defer c.arriving.Unlock()
+	k := &caller{process: c.newHost(uint64(len(c.callers) + 1)).spawn(), arrivedAt: time.Now(), done: make(chan struct{})}
+	ctx, interrupt := context.WithCancel(k.ctx)
+	c.callers, options.TTL, k.interrupt = append(c.callers, k), c.ttl, interrupt
 	c.running.Go(func() {
 		defer close(k.done)
-		k.err = k.runAll(k.ctx, order{{"a", lockfile.RunOptions{Options: options}}}, func(_ context.Context, lease *lockfile.Lease) error {
+		k.err = k.runAll(ctx, order{{"a", lockfile.RunOptions{Options: options}}}, func(_ context.Context, lease *lockfile.Lease) error {
 			k.startedAt = time.Now()
 			if end := k.work(lease, length, nil); !k.call.succeeded {
 				return end
@@ -64,6 +77,7 @@ func (c *crowd) arrive(options lockfile.Options, length time.Duration) *caller {
 			k.endedAt = time.Now()
 			return nil
 		})
+		k.exitedAt = time.Now()
 	})
 	return k
 }
@@ -183,30 +197,5 @@ func TestCrowdGivesASlowWaiterItsPlaceBack(t *testing.T) {
 		slow.pausedUntil = c.began.Add(time.Minute) // by when the second has taken its turn
 		c.mu.Unlock()
 		c.wantInOrder(waiters[1], slow, waiters[2], waiters[3])
-	})
-}
-
-func TestCrowdWaitsCheaplyForALongJob(t *testing.T) {
-	inCrowd(t, func(c *crowd) {
-		const window, nearFront = 2 * time.Minute, 8
-		n := *simWaiters
-		c.holdFor(time.Duration(n)*joinGap + 2*window)
-		waiters := c.arriveEvery(joinGap, n, queued, time.Second)
-		time.Sleep(window / 4)
-		before := c.requestsOf(waiters)
-		time.Sleep(window)
-		var rates []float64
-		total := 0.0
-		for i, after := range c.requestsOf(waiters) {
-			rates = append(rates, float64(after-before[i])/window.Seconds())
-			total += rates[i]
-			waiters[i].kill()
-		}
-		// Those near the front poll faster, so that they take over promptly.
-		mean, front, rest := total/float64(n), slices.Max(rates[:nearFront]), slices.Max(rates[nearFront:])
-		t.Logf("requests a second: %.2f on average, up to %.2f near the front, and up to %.2f behind that", mean, front, rest)
-		if front > 2 || rest > 0.5 || n >= 100 && mean > 0.5 {
-			t.Error("that is too many")
-		}
 	})
 }

@@ -48,7 +48,7 @@ func (h *host) spawn() *process {
 
 func (p *process) lock(name string) *lockfile.Lock {
 	jitter := func() float64 { return p.dice(p.salt(name) | 3).Float64() }
-	lock, err := lockfile.New(p.store(), name, lockfile.WithSimulatedHost(p.now, p.wall, jitter))
+	lock, err := lockfile.New(p.store(), name, lockfile.WithSimulatedHost(p.now, p.wall, jitter), lockfile.WithParallelRequests(max(1, p.parallel)))
 	if err != nil {
 		panic(err)
 	}
@@ -138,14 +138,18 @@ type passage struct {
 }
 
 // latency is the longest that a request or its answer takes when nothing goes wrong.
-const latency = 20 * time.Millisecond
+const latency = 40 * time.Millisecond
 
 func (w passage) isSmooth() bool {
 	return max(w.out, w.back) <= latency && w.again == 0 && !w.lost && !w.unanswered && w.failure == nil
 }
 
 func (p *process) passage(r *rand.Rand) passage {
-	way := passage{out: between(r, time.Millisecond, latency), back: between(r, time.Millisecond, latency)}
+	least, most := time.Millisecond, latency/2
+	if p.writeGap > 0 {
+		least, most = 15*time.Millisecond, latency
+	}
+	way := passage{out: between(r, least, most), back: between(r, least, most)}
 	for i := 0; i < 2 && p.unlucky(r) || i == 1 && r.IntN(4) == 0; i++ {
 		switch r.IntN(9) {
 		case 0:

@@ -31,6 +31,8 @@ type server struct {
 	storeOffset, serverSkew time.Duration
 	// writeGap is how long after one attempt to write a name the next is throttled.
 	writeGap time.Duration
+	// parallel, if set, lets a process make so many requests at once. The run may then not repeat.
+	parallel int
 
 	blobs     map[string]*blob
 	lastWrite map[string]time.Time
@@ -39,6 +41,9 @@ type server struct {
 func newServer(traits lockfile.Traits) server {
 	return server{traits: traits, blobs: map[string]*blob{}, lastWrite: map[string]time.Time{}}
 }
+
+// limitWrites makes the store Cloud Storage: one write a second to a name, across a network.
+func (s *server) limitWrites() { s.writeGap = time.Second }
 
 func (s *server) admitWrite(key string) bool {
 	if time.Since(s.lastWrite[key]) < s.writeGap {

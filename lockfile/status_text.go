@@ -28,7 +28,7 @@ func (s Status) String() string {
 			b.WriteString("; labels " + describeLabels(s.Holder.Labels, ", "))
 		}
 	}
-	taken := slices.DeleteFunc(s.Slots(), func(one Status) bool { return !one.isTaken() && one.AvailableIn == 0 })
+	taken := slices.DeleteFunc(s.Slots(), func(one Status) bool { return !one.isTaken() && one.AvailableIn == 0 && one.Paused == nil })
 	switch {
 	case len(taken) > 0:
 		b.WriteString("; " + describeSlots(taken))

@@ -30,7 +30,8 @@ type UnlockOptions struct {
 // Unlock takes the lock away from its holder. It revokes the lease, and returns
 // when the holder has stopped its work or the lease has run out. It acts only
 // on the holder that it finds first, whose status it returns. With neither an ID nor
-// a Slot, it also takes every slot away.
+// a Slot, it also takes every slot away, and spares an exclusive caller who waits for them.
+// A caller who loses a lock before its job has started goes on waiting.
 //
 // It settles the holder's period, so that no other caller retries it. On a lock with no
 // holder, it calls off any retries that are still to come.
@@ -57,11 +58,13 @@ func (l *Lock) Unlock(ctx context.Context, o UnlockOptions) (Status, error) {
 		if err := s.main.stopRetries(ctx); err != nil {
 			return found, err
 		}
-		targets = []*file{s.main}
 		for _, name := range s.main.listedSlots() {
 			if f := s.file(name); f.occupant() != "" {
 				targets = append(targets, f)
 			}
+		}
+		if waitsForSlots := len(targets) > 0 && found.Pending && found.State == Held; !waitsForSlots {
+			targets = append(targets, s.main)
 		}
 	}
 

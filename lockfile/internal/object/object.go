@@ -67,6 +67,9 @@ type Object struct {
 	// date is the store's last Date, and dateAt is when it arrived.
 	date   time.Time
 	dateAt clock.Instant
+	// askedAt is when the request that gave last was sent. The object came to be in that
+	// state between changedAfter and changedBy, which are zero unless that was seen.
+	askedAt, changedAfter, changedBy clock.Instant
 }
 
 type write struct {
@@ -107,6 +110,9 @@ func (o *Object) SentAt() (clock.Instant, bool) {
 	return w.sentAt, ok
 }
 
+// RoundTrip returns how long the last request took that was answered.
+func (o *Object) RoundTrip() time.Duration { return max(0, o.dateAt-o.askedAt) }
+
 // LostReplies returns how many changes have ended with no known result.
 func (o *Object) LostReplies() int { return o.lostReplies }
 
@@ -143,11 +149,16 @@ func (o *Object) refresh(ctx context.Context, p Policy) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
 	defer cancel()
+	askedAt := o.clock.Now()
 	snapshot, err := o.bucket.Get(ctx, o.key)
-	if err == nil {
-		o.saw(snapshot)
+	if err != nil {
+		return err
 	}
-	return err
+	if o.Answered() && snapshot.Version != o.last.Version {
+		o.changedAfter, o.changedBy = o.askedAt, o.clock.Now()
+	}
+	o.saw(snapshot, askedAt)
+	return nil
 }
 
 func (o *Object) put(ctx context.Context, p Policy, body []byte, durability Durability, w write) error {
@@ -174,9 +185,11 @@ func (o *Object) change(ctx context.Context, p Policy, send func(context.Context
 	}
 	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
 	defer cancel()
+	askedAt := o.clock.Now()
 	snapshot, err := send(ctx)
 	if err == nil {
-		o.saw(snapshot)
+		o.changedAfter, o.changedBy = askedAt, o.clock.Now()
+		o.saw(snapshot, askedAt)
 		return nil
 	}
 	o.Forget()
@@ -186,8 +199,8 @@ func (o *Object) change(ctx context.Context, p Policy, send func(context.Context
 	return err
 }
 
-func (o *Object) saw(snapshot Snapshot) {
-	o.last, o.fresh = snapshot, true
+func (o *Object) saw(snapshot Snapshot, askedAt clock.Instant) {
+	o.last, o.fresh, o.askedAt = snapshot, true, askedAt
 	if !snapshot.Date.IsZero() {
 		o.date, o.dateAt = snapshot.Date, o.clock.Now()
 	}

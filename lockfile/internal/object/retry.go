@@ -46,6 +46,11 @@ type Policy struct {
 	Linger time.Duration
 	// OnFailure, if set, hears of each try that the store has failed.
 	OnFailure func(error)
+	// GiveUp, if set, picks failures that are not retried.
+	GiveUp func(error) bool
+
+	// afterThrottling, if set, may know a better pause than the usual one.
+	afterThrottling func() (pause time.Duration, known bool)
 }
 
 // unreachableTries ends the retries early when nothing even connects.
@@ -63,7 +68,7 @@ func Retry(ctx context.Context, bucket Bucket, c clock.Clock, p Policy, try func
 			return context.Cause(ctx)
 		}
 		failure := bucket.Classify(err)
-		if failure == Final {
+		if failure == Final || p.GiveUp != nil && p.GiveUp(err) {
 			return err
 		}
 		if p.OnFailure != nil {
@@ -82,8 +87,27 @@ func Retry(ctx context.Context, bucket Bucket, c clock.Clock, p Policy, try func
 		if c.Now() >= p.Until || hopeless && !p.RetryAll {
 			return err
 		}
-		if err := c.SleepUntil(ctx, c.After(c.Backoff(tries, p.MaxPause))); err != nil {
+		pause := c.Backoff(tries, p.MaxPause)
+		if failure == Throttled && p.afterThrottling != nil {
+			if better, known := p.afterThrottling(); known {
+				pause = better
+			}
+		}
+		if err := c.SleepUntil(ctx, c.After(pause)); err != nil {
 			return err
 		}
 	}
+}
+
+// WriteGap is how long a store with a write limit keeps a name shut after a write.
+const WriteGap = time.Second
+
+// untilWritable returns how soon to try again if the object's last change explains why
+// a write was throttled. Backing off would overshoot, and lengthen every hand-over.
+func (o *Object) untilWritable() (pause time.Duration, known bool) {
+	now := o.clock.Now()
+	if o.changedBy == 0 || now > o.changedBy+WriteGap || o.changedBy-o.changedAfter > WriteGap {
+		return 0, false
+	}
+	return max(o.changedAfter+WriteGap-now, o.clock.Backoff(0, WriteGap)), true
 }

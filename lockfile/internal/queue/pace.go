@@ -2,21 +2,13 @@ package queue
 
 import "time"
 
-// Waiters send no heartbeat. A dead one is known by letting its turn pass for longer
-// than a live one sleeps, so the pauses and the patience here depend on each other.
 const (
 	// firstPause and longestPause cap the sleep of the first in line, and of anybody.
 	firstPause   = 800 * time.Millisecond
-	longestPause = 6 * time.Second
-	// patience is how long a waiter may let its turn pass.
-	patience = longestPause + 1200*time.Millisecond
-	// shortPatience applies right after a drop, during which every live waiter has
-	// woken and seen how near its turn is.
-	shortPatience = 2200 * time.Millisecond
+	longestPause = 5 * time.Second
+	// settleTime is how long after a line has moved it may well move again.
+	settleTime = 3 * time.Second
 )
-
-// NearFront is how many rivals a waiter may have ahead and expect its turn at any moment.
-const NearFront = 8
 
 // A Pace says how long a waiter sleeps between two looks, so that short jobs hand over
 // fast and long ones are cheap to wait for. Its zero value is ready.
@@ -30,6 +22,11 @@ type Pace struct {
 	changedAt, movedAt time.Duration
 	// steps are the last two estimates of how long the line takes to move by one place.
 	steps [2]time.Duration
+}
+
+// Lively reports whether the line has moved lately, if this many rivals are ahead now.
+func (p *Pace) Lively(now time.Duration, rivals int) bool {
+	return !p.looked || rivals != p.rivals || now-p.changedAt < settleTime
 }
 
 // Next takes note of one look, at now on a monotonic clock, and returns the pause
@@ -48,14 +45,25 @@ func (p *Pace) Next(now time.Duration, rivals int, holder string, heldFor time.D
 
 	still := max(now-p.changedAt, heldFor)
 	if rivals == 0 {
-		return min(5*time.Millisecond+still/16, firstPause) // a hand-over adds a small part to the job before it
+		// A hand-over adds a small part to the job before it, or to those before that.
+		return min(5*time.Millisecond+max(still, p.step()/2)/16, firstPause)
 	}
 	// While the line moves, a waiter wakes half-way to its turn.
 	places := time.Duration(rivals)
-	whileMoving := places * max(min(p.steps[0], p.steps[1])/2, 15*time.Millisecond)
+	whileMoving := places * max(p.step()/2, 15*time.Millisecond)
 	// While it stands still, the pause grows with the square of the time. It is next to
 	// nothing for a second or two, and at the back reaches its limit within ten.
 	seconds := min(still.Seconds(), 60)
 	whileStill := time.Duration(seconds*seconds*float64(min(rivals+1, 10))) * 10 * time.Millisecond
-	return min(whileMoving+whileStill, time.Second+places*500*time.Millisecond, longestPause)
+	return min(whileMoving+whileStill, time.Second+places*250*time.Millisecond, longestPause)
+}
+
+func (p *Pace) step() time.Duration { return min(p.steps[0], p.steps[1]) }
+
+// SlotsPerSecond returns how fast the first in line reads this many slots in turn. It is
+// fast while jobs may be short, and then settles at a cost that does not grow with them.
+func (p *Pace) SlotsPerSecond(now time.Duration, slots int) float64 {
+	const least, most, settled = 2, 10, 8 * time.Second
+	haste := settled.Seconds() / max(now-p.changedAt, p.step()/2, time.Millisecond).Seconds()
+	return max(least*haste*haste, least, min(float64(slots)/3, most))
 }

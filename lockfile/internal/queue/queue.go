@@ -26,8 +26,8 @@ type Queue struct {
 	Format int `json:"cloudlock_queue"`
 	// Write makes every body unique.
 	Write string `json:"write"`
-	// Dropped counts the waiters that were removed for letting their turn pass.
-	Dropped int `json:"dropped,omitzero"`
+	// Crowd is set while waiters compete for a store's one write a second.
+	Crowd Crowd `json:"crowd,omitzero"`
 	// Wants holds each want once, since a pool's may be long.
 	Wants []slot.Want `json:"wants"`
 	// Waiters are in the order of their tickets.
@@ -36,15 +36,19 @@ type Queue struct {
 
 // A Waiter is one caller in a queue.
 type Waiter struct {
-	// ID is new for each time that a caller joins.
+	// ID is new each time that the caller writes the queue, which shows that it is alive.
 	ID string `json:"id"`
-	// Ticket is when the caller first joined, and Until when its wait ends, if ever.
+	// Ticket is when the caller arrived, and Until when its wait ends, if ever.
 	// Both are in Unix milliseconds on the store's clock.
 	Ticket   int64   `json:"at"`
 	Until    int64   `json:"until,omitzero"`
 	Sequence *uint64 `json:"seq,omitzero"`
 	Host     string  `json:"host,omitzero"`
 	CIURL    string  `json:"ci,omitzero"`
+	// Calls asks the waiters ahead to show that they are alive.
+	Calls bool `json:"calls,omitzero"`
+	// Parked is set while no slot that the caller wants is in service.
+	Parked bool `json:"parked,omitzero"`
 	// WantIndex is how Want is stored.
 	WantIndex int       `json:"want,omitzero"`
 	Want      slot.Want `json:"-"`
@@ -53,8 +57,8 @@ type Waiter struct {
 // idSize is how much of a caller's holder ID begins each of its IDs in a queue.
 const idSize = 10
 
-// ID returns a caller's ID for the time that it joins after this many drops.
-func ID(holderID string, drops int) string { return holderID[:idSize] + strconv.Itoa(drops) }
+// ID returns a caller's ID for the write that follows this many of its own.
+func ID(holderID string, writes int) string { return holderID[:idSize] + strconv.Itoa(writes) }
 
 // Is reports whether the waiter is the caller with this holder ID.
 func (w Waiter) Is(holderID string) bool {
@@ -103,19 +107,26 @@ func (q Queue) Encode(write string, limit int) (body []byte, fits bool) {
 	return body, len(body) <= limit
 }
 
-// Full reports whether nobody else may join.
-func (q Queue) Full() bool { return len(q.Waiters) >= capacity }
+// Admits reports whether there is room for w. There always is ahead of the last.
+func (q Queue) Admits(w Waiter) bool {
+	return len(q.Waiters) < capacity || w.Ticket < q.Waiters[capacity-1].Ticket
+}
 
-// With returns the queue with w in it. A waiter with no ticket gets the last place,
-// and any other gets its old place back.
-func (q Queue) With(w Waiter, now time.Time) Queue {
-	if w.Ticket == 0 {
-		w.Ticket = now.UnixMilli()
-		if n := len(q.Waiters); n > 0 {
-			w.Ticket = max(w.Ticket, q.Waiters[n-1].Ticket+1)
-		}
+// TicketAfterAll returns the ticket of a caller who arrives now and finds this queue.
+// It is behind everybody in it, whatever their clocks have said.
+func (q Queue) TicketAfterAll(now time.Time) int64 {
+	if len(q.Waiters) == 0 {
+		return now.UnixMilli()
 	}
-	place := sort.Search(len(q.Waiters), func(i int) bool { return q.Waiters[i].Ticket > w.Ticket })
+	return max(now.UnixMilli(), q.Waiters[len(q.Waiters)-1].Ticket+1)
+}
+
+// With returns the queue with w in the place that its ticket gives it.
+func (q Queue) With(w Waiter) Queue {
+	place := sort.Search(len(q.Waiters), func(i int) bool {
+		other := q.Waiters[i]
+		return other.Ticket > w.Ticket || other.Ticket == w.Ticket && other.ID > w.ID
+	})
 	q.Waiters = slices.Concat(q.Waiters[:place], []Waiter{w}, q.Waiters[place:])
 	return q
 }

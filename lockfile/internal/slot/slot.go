@@ -29,6 +29,9 @@ type Want struct {
 // Whole reports whether the caller wants the lock to itself.
 func (w Want) Whole() bool { return w.Count == 0 && len(w.Pool) == 0 && !w.Shared }
 
+// Single reports whether only one slot will do.
+func (w Want) Single() bool { return w.Count+len(w.Pool) == 1 }
+
 // Equal reports whether two callers ask for the same.
 func (w Want) Equal(other Want) bool {
 	return w.Count == other.Count && w.Shared == other.Shared && slices.Equal(w.Pool, other.Pool)
@@ -52,7 +55,7 @@ func (w Want) Has(name string) bool {
 
 // Competes reports whether one caller may have to wait for the other.
 func (w Want) Competes(other Want) bool {
-	return w.Whole() || other.Whole() || w.Count > 0 && other.Count > 0 ||
+	return w.Whole() || other.Whole() || w.Shared && other.Shared || w.Count > 0 && other.Count > 0 ||
 		slices.ContainsFunc(w.Pool, other.Has) || slices.ContainsFunc(other.Pool, w.Has)
 }
 
