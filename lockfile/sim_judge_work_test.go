@@ -45,6 +45,8 @@ type wish struct {
 	withdrawnAt time.Time
 	// outdated says that the caller skipped for its sequence, and not for its task.
 	skipped, outdated bool
+	// stopped is set if an operator may have called off the retries of the caller's period.
+	stopped bool
 	// renewedAt is when the store last applied a lease that the caller wrote.
 	renewedAt time.Time
 }
@@ -105,6 +107,9 @@ const clockError = 3 * time.Second
 
 // enterWrite notes what a change to the lock's main object means for its maker.
 func (l *ledger) enterWrite(by *process, lock string, next *blob) {
+	if l.lastClaim != nil && next.has(`"stopped":true`) {
+		l.lastClaim.stopped = true
+	}
 	switch {
 	case next == nil || next.byHand:
 		l.forget()
@@ -220,7 +225,7 @@ func (x *wish) excuses(other *wish) bool {
 	case other.outdated:
 		return other.mayBeOutdated() && x.Sequence != nil && *x.Sequence > *other.Sequence
 	case other.Once != "" || other.RetryFailed:
-		return x.task.covers(other.task) && x.succeeded
+		return x.task.covers(other.task) && (x.succeeded || x.stopped && other.Once == "")
 	default:
 		return other.Schedule != nil && x.task.covers(other.task)
 	}
