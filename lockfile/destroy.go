@@ -12,8 +12,8 @@ import (
 type DestroyOptions struct {
 	// Held allows a lock that is held. The next holder may overlap this one.
 	Held bool
-	// Foreign allows an object that is not a lock, whatever it is. A record in
-	// a newer format is left alone even so.
+	// Foreign allows an object that is not a lock, whatever it is, and a damaged slot,
+	// queue or output. A record in a newer format is left alone even so.
 	Foreign bool
 }
 
@@ -30,11 +30,11 @@ func (l *Lock) Destroy(ctx context.Context, o DestroyOptions) (Status, error) {
 		return found, err
 	}
 	for _, suffix := range []string{queueSuffix, succeededSuffix, failedSuffix} {
-		if err := l.bucket.deleteSideObject(ctx, l.key+suffix); err != nil {
+		if err := l.bucket.deleteSideObject(ctx, l.key+suffix, o.Foreign); err != nil {
 			return found, err
 		}
 	}
-	return found, l.destroyUnlistedSlots(ctx)
+	return found, l.destroyUnlistedSlots(ctx, o.Foreign)
 }
 
 // errHasSlots says that a lock cannot be destroyed without a look at its slots.
@@ -86,15 +86,19 @@ func (l *Lock) destroyWithSlots(ctx context.Context, o DestroyOptions) (Status, 
 
 // destroyUnlistedSlots removes what a caller has left who never got past the main
 // object. That takes a listing, which is optional.
-func (l *Lock) destroyUnlistedSlots(ctx context.Context) error {
+func (l *Lock) destroyUnlistedSlots(ctx context.Context, evenDamaged bool) error {
 	var idle []*file
 	_ = l.bucket.readAll(ctx, l.key+slotInfix, func(f *file) { // they hold nothing up if they stay
-		if key, isSide := lockOfSideObject(f.key, f.Last().Body); isSide && key == l.key && !f.view().Busy() {
+		key, isSide := lockOfSideObject(f.key, f.Last().Body)
+		if !isSide && evenDamaged {
+			key, isSide = lockOfDamagedObject(f.key, f.Last().Body)
+		}
+		if isSide && key == l.key && !f.view().Busy() {
 			idle = append(idle, f)
 		}
 	})
 	for _, f := range idle {
-		if _, err := f.destroy(ctx, DestroyOptions{}, refuseSlots); err != nil && !is[*BusyError](err) {
+		if _, err := f.destroy(ctx, DestroyOptions{Foreign: evenDamaged}, refuseSlots); err != nil && !is[*BusyError](err) {
 			return err
 		}
 	}

@@ -111,10 +111,11 @@ type ForeignError struct {
 func (e *ForeignError) Unwrap() error { return e.cause }
 
 func (e *ForeignError) Error() string {
+	what := "lock"
 	if e.Status.Slot != "" {
-		return fmt.Sprintf("%s is not a usable slot: %s", e.Status.Lock+slotInfix+e.Status.Slot, e.Status.Detail)
+		what = "slot"
 	}
-	return fmt.Sprintf("%s is not a usable lock: %s", e.Status.Lock, e.Status.Detail)
+	return fmt.Sprintf("%s is not a usable %s: %s", e.Status.Object(), what, e.Status.Detail)
 }
 
 // is reports whether err wraps an error of type E.

@@ -28,7 +28,11 @@ func List(ctx context.Context, store Store, prefix string, options ...Option) ([
 	found := map[string]*listedLock{}
 	err := b.readAll(ctx, b.prefix+prefix, func(f *file) {
 		key, isSide := lockOfSideObject(f.key, f.Last().Body)
-		if !isSide {
+		owner, damaged := lockOfDamagedObject(f.key, f.Last().Body)
+		switch {
+		case damaged:
+			key = owner
+		case !isSide:
 			key = f.key
 		}
 		isOutput := isSide && (f.key == key+succeededSuffix || f.key == key+failedSuffix)
@@ -38,7 +42,7 @@ func List(ctx context.Context, store Store, prefix string, options ...Option) ([
 		if found[key] == nil {
 			found[key] = &listedLock{slots: map[string]Status{}}
 		}
-		found[key].add(key, f)
+		found[key].add(key, f, damaged)
 	})
 	var all []Status
 	for _, key := range slices.Sorted(maps.Keys(found)) {
@@ -52,19 +56,25 @@ type listedLock struct {
 	main  Status
 	slots map[string]Status
 	queue object.Snapshot
+	// damaged has the URLs of side objects.
+	damaged []string
 }
 
-func (l *listedLock) add(key string, f *file) {
+func (l *listedLock) add(key string, f *file, damaged bool) {
 	if l.main.State == "" {
 		// This stands unless the main object is found. A lock that is not kept has none
 		// between two holders.
 		l.main = Status{Lock: f.bucket.url(key), key: key, State: Free, ReadAt: f.Last().Date}
+	}
+	if damaged {
+		l.damaged = append(l.damaged, f.url())
 	}
 	switch f.key {
 	case key:
 		l.main = f.status()
 	case key + queueSuffix:
 		l.queue = f.Last()
+	case key + succeededSuffix, key + failedSuffix:
 	default:
 		f.lock, f.slot = key, strings.TrimPrefix(f.key, key+slotInfix)
 		l.slots[f.slot] = f.status()
@@ -80,8 +90,10 @@ func (l *listedLock) status() Status {
 				one = Status{Lock: l.main.Lock, key: l.main.key, Slot: name, Shared: slot.IsShared(name), State: Free, ReadAt: l.main.ReadAt}
 			}
 			slots = append(slots, one)
+			l.damaged = slices.DeleteFunc(l.damaged, func(url string) bool { return url == one.Object() })
 		}
 	}
+	l.main.Damaged = slices.Sorted(slices.Values(l.damaged))
 	return l.main.withSlots(slots).withQueue(l.queue)
 }
 

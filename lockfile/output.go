@@ -89,7 +89,7 @@ func (l *Lease) SaveOutput(ctx context.Context, text []byte) error {
 		return err
 	}
 	if b.overgrown(o.Last()) {
-		if err := b.deleteSideObject(ctx, key); err != nil {
+		if err := b.deleteSideObject(ctx, key, false); err != nil {
 			return err
 		}
 		o.AssumeAbsent()

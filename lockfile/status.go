@@ -3,6 +3,7 @@ package lockfile
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/object"
@@ -15,12 +16,29 @@ func (l *Lock) Status(ctx context.Context) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	b := l.bucket
-	line := object.New(b, b.clock, l.key+queueSuffix)
-	if err := line.Read(ctx, b.policy(time.Second)); err != nil && FaultOf(err) != Denied {
-		b.log.Warn("the waiters are not shown", "error", err)
+	b, status := l.bucket, s.status()
+	suffixes := []string{queueSuffix}
+	if status.record != nil && status.record.Keep {
+		suffixes = append(suffixes, succeededSuffix, failedSuffix)
 	}
-	return s.status().withQueue(line.Last()), nil
+	found := make([]object.Snapshot, len(suffixes))
+	var reads sync.WaitGroup
+	for i, suffix := range suffixes {
+		reads.Go(func() {
+			o := object.New(b, b.clock, l.key+suffix)
+			if err := o.Read(ctx, b.policy(time.Second)); err != nil && FaultOf(err) != Denied && suffix == queueSuffix {
+				b.log.Warn("the waiters are not shown", "error", err)
+			}
+			found[i] = o.Last()
+		})
+	}
+	reads.Wait()
+	for i, suffix := range suffixes {
+		if _, damaged := lockOfDamagedObject(l.key+suffix, found[i].Body); damaged {
+			status.Damaged = append(status.Damaged, b.url(l.key+suffix))
+		}
+	}
+	return status.withQueue(found[0]), nil
 }
 
 // A State is the condition of a lock.
@@ -55,6 +73,9 @@ type Status struct {
 	// Unreadable is set if the state is [Foreign] although cloudlock wrote the object:
 	// it is damaged, or in a newer format.
 	Unreadable bool
+	// Damaged has the URLs of the lock's queue and outputs that cannot be used, and of any
+	// such slot that [Status.Slots] does not have. [Lock.Status] and [List] set it.
+	Damaged []string
 	// Holder is nil if there is none or it is not known.
 	Holder *Holder
 	// Pending is set if Holder's job has not started, because Holder is waiting for
@@ -96,6 +117,14 @@ type Status struct {
 
 // Key returns the name of the lock's object, as [Lock.Key] does.
 func (s Status) Key() string { return s.key }
+
+// Object returns the URL of the object that the status describes: the lock's, or a slot's.
+func (s Status) Object() string {
+	if s.Slot == "" {
+		return s.Lock
+	}
+	return s.Lock + slotInfix + s.Slot
+}
 
 // Slots describes the slots of a lock that has been taken by slot, except shared ones
 // that are free and have no history. In an error it may have only some.

@@ -232,3 +232,52 @@ func TestOtherSlotsServeBesideADamagedOne(t *testing.T) {
 		})
 	}
 }
+
+func TestDamagedSideObjectIsNamedAndDestroyedByForce(t *testing.T) {
+	for suffix, body := range map[string]string{
+		"slot-red": "", "slot-green": `{"cloudlock":1,"sta`, "queue": `{"cloudlock_queue":1,"wri`, "output-failed": "", "output-succeeded": `{"cloudlock_ou`,
+	} {
+		t.Run(suffix, func(t *testing.T) {
+			onBench(t, func(b *bench) {
+				o := fromPool("red", "green")
+				o.Keep = true
+				b.must(b.run(o, succeed))
+				b.mem.Put(key+".cloudlock-"+suffix, []byte(body))
+				listed, err := lockfile.List(b.Context(), b.store, "")
+				if err != nil || len(listed) != 1 {
+					b.Fatal(listed, err)
+				}
+				for _, s := range []lockfile.Status{b.status(), listed[0]} {
+					named := s.Damaged
+					for _, slot := range s.Slots() {
+						if slot.Unreadable {
+							named = append(named, slot.Object())
+						}
+					}
+					if !slices.Equal(named, []string{b.lock().URL() + ".cloudlock-" + suffix}) {
+						b.Error(named)
+					}
+				}
+
+				_, _ = b.lock().Destroy(b.Context(), lockfile.DestroyOptions{})
+				if !strings.Contains(b.objects(), suffix) {
+					b.Error("it was destroyed without force")
+				}
+				_, err = b.lock().Destroy(b.Context(), lockfile.DestroyOptions{Held: true, Foreign: true})
+				if got := b.objects(); err != nil || got != "" {
+					b.Error(got, err)
+				}
+			})
+		})
+	}
+}
+
+func TestQueueInANewerFormatIsNotDamaged(t *testing.T) {
+	onBench(t, func(b *bench) {
+		b.mem.Put(key+".cloudlock-queue", []byte(`{"cloudlock_queue":2,"waiters":7}`))
+		_, err := b.lock().Destroy(b.Context(), lockfile.DestroyOptions{Held: true, Foreign: true})
+		if s := b.status(); err != nil || s.Damaged != nil || b.objects() != "queue" {
+			b.Error(s.Damaged, b.objects(), err)
+		}
+	})
+}

@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	format = 1
+	// Format is the version of the stored queue.
+	Format = 1
 	// capacity is how many may join. Later callers wait behind them in no order.
 	capacity = 128
 )
@@ -68,7 +69,7 @@ func (w Waiter) Is(holderID string) bool {
 // Parse reads a body, and reports whether it is a queue that this release knows.
 func Parse(body []byte) (Queue, bool) {
 	var q Queue
-	if json.Unmarshal(body, &q) != nil || q.Format != format {
+	if json.Unmarshal(body, &q) != nil || q.Format != Format {
 		return Queue{}, false
 	}
 	for i, w := range q.Waiters {
@@ -83,7 +84,7 @@ func Parse(body []byte) (Queue, bool) {
 // Encode returns a body of at most limit bytes, and reports whether the queue
 // fits. Short of room, it gives up what only people read, from the back.
 func (q Queue) Encode(write string, limit int) (body []byte, fits bool) {
-	q.Format, q.Write, q.Wants, q.Waiters = format, write, nil, slices.Clone(q.Waiters)
+	q.Format, q.Write, q.Wants, q.Waiters = Format, write, nil, slices.Clone(q.Waiters)
 	for i, w := range q.Waiters {
 		if !slices.ContainsFunc(q.Wants, w.Want.Equal) {
 			q.Wants = append(q.Wants, w.Want)
