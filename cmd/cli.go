@@ -28,7 +28,7 @@ type cli struct {
 
 // withStore loads the settings and calls act, whose context a signal cancels.
 func (a *cli) withStore(c *cobra.Command, scope config.Scope, act func(context.Context, lockfile.Store) error) (err error) {
-	scope.Strict = a.strict
+	scope.Strict = scope.Strict || a.strict
 	if a.cfg, err = flags.Settings(a.App, a.line, scope); err != nil {
 		return err
 	}
