@@ -1,0 +1,156 @@
+package work
+
+import (
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/cloudlock-cli/cloudlock/internal/boottime"
+	"github.com/cloudlock-cli/cloudlock/internal/guard"
+)
+
+const (
+	// settleTime lets processes that are ending anyway finish before they count as left.
+	settleTime = 200 * time.Millisecond
+	// killTimeout is how long a process may take to die of KILL before it counts as a survivor.
+	killTimeout = 5 * time.Second
+	// searchPause is the time between searches while processes are ending.
+	searchPause = 20 * time.Millisecond
+)
+
+// A Stop is the stopping of a work, or of what is left of it.
+type Stop struct {
+	work *Work
+	// spares picks out the processes that are to go on.
+	spares func(member) bool
+	// Asked names the processes that got the stop signal, and Survivors those that KILL
+	// did not end.
+	Asked, Survivors []string
+}
+
+func (s *Stop) targets() []member {
+	return confirmed(func() []member {
+		return slices.DeleteFunc(s.work.search(), func(m member) bool {
+			return m.PID == os.Getpid() || s.work.Interactive && m.Process == s.work.Root || s.spares(m)
+		})
+	})
+}
+
+// ask sends the stop signal, to parents first so that no script goes on to its next command.
+func (s *Stop) ask(targets []member) {
+	sig := s.work.StopSignal
+	// A run inside the work passes these on to its own job, which must not get a second.
+	passedOn := sig == syscall.SIGTERM || sig == syscall.SIGINT || sig == syscall.SIGQUIT
+	for _, m := range targets {
+		if !passedOn || !slices.ContainsFunc(m.above, func(e entry) bool { return e.name == guard.Name }) {
+			m.Signal(askingSignals(sig)...)
+		}
+	}
+	s.Asked = names(targets)
+}
+
+// await returns the targets that are left at an instant on the boottime clock, or none as
+// soon as there are none.
+func (s *Stop) await(until time.Duration) []member {
+	for {
+		left := s.targets()
+		remaining := until - boottime.Now()
+		if len(left) == 0 || remaining <= 0 {
+			return left
+		}
+		time.Sleep(min(remaining, searchPause))
+	}
+}
+
+// kill searches again after each round, since a process may fork between being found and
+// being killed. It counts rounds and not time, as this process may itself be suspended.
+func (s *Stop) kill(targets []member) {
+	for range killTimeout / searchPause {
+		if len(targets) == 0 {
+			break
+		}
+		targets = s.killRound(targets, searchPause)
+	}
+	s.Survivors = names(targets)
+}
+
+func (s *Stop) killRound(targets []member, pause time.Duration) (left []member) {
+	for _, m := range targets {
+		m.Signal(syscall.SIGKILL)
+	}
+	if len(s.targets()) == 0 {
+		return nil
+	}
+	time.Sleep(pause)
+	return s.targets()
+}
+
+// Outlast returns once the survivors have ended, and kills what they start meanwhile.
+func (s *Stop) Outlast() {
+	if len(s.Survivors) == 0 {
+		return
+	}
+	pause := time.Second
+	if s.work.Root.PID == 1 {
+		pause = searchPause // No signal from within ends a container's first process, so it may go on to other commands.
+	}
+	for targets := s.targets(); len(targets) > 0; {
+		targets = s.killRound(targets, pause)
+	}
+}
+
+// StopLeftovers stops what must not outlast a release that the caller has asked for.
+func (w *Work) StopLeftovers(caller Process, grace time.Duration) *Stop {
+	s := &Stop{work: w, spares: w.sparedBy(caller)}
+	if left := s.await(boottime.Now() + settleTime); len(left) > 0 {
+		s.ask(left)
+		s.kill(s.await(boottime.After(boottime.Now(), grace)))
+	}
+	return s
+}
+
+// sparedBy says what goes on after a release. The caller and its ancestors always do, and
+// whatever reads its output. If the script itself releases, so does what the script began
+// before the hold, or in another subshell than the one that held the lock.
+func (w *Work) sparedBy(caller Process) func(member) bool {
+	line := processesOf(lineOf(caller))
+	outputs := []string{descriptor(caller.PID, 1), descriptor(caller.PID, 2)}
+	fromWithin := slices.Contains(line, w.Root)
+	holder := slices.IndexFunc(line, func(p Process) bool { return slices.Contains(w.Takers, p) })
+
+	readsOutput := func(e entry) bool {
+		input := descriptor(e.PID, 0)
+		return isPipe(input) && slices.Contains(outputs, input) && !slices.Contains(line, e.Process)
+	}
+	return func(m member) bool {
+		if slices.Contains(line, m.Process) || readsOutput(m.entry) || slices.ContainsFunc(m.above, readsOutput) || w.outlivesJob(m) {
+			return true
+		}
+		if !fromWithin {
+			return false
+		}
+		branch := m.entry
+		for _, ancestor := range m.above {
+			if at := slices.Index(line, ancestor.Process); at >= 0 {
+				return branch.Started < w.Since || holder >= 0 && at > holder
+			}
+			branch = ancestor
+		}
+		return branch.Started < w.Since
+	}
+}
+
+// outlivesJob reports whether a step has left a process that it told the runner to spare.
+func (w *Work) outlivesJob(m member) bool {
+	if w.TrackingID == "" {
+		return false
+	}
+	top := m.entry
+	if len(m.above) > 0 {
+		top = m.above[len(m.above)-1]
+	}
+	env := environment(top.PID)
+	id, _ := variable(env, trackingVariable)
+	return slices.Contains(env, w.Entry) && id != w.TrackingID && top.parent != w.Runner
+}
