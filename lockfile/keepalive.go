@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"time"
+
+	"github.com/cloudlock-cli/cloudlock/lockfile/internal/clock"
+	"github.com/cloudlock-cli/cloudlock/lockfile/internal/lease"
 )
 
 // KeepAlive calls [Lock.Extend] for the holder id, at once and then whenever a third of
@@ -14,11 +17,34 @@ import (
 // store, and returns a [*LostError] once the lock has been released, revoked or taken.
 // It does not notice the lease running out meanwhile, so it protects no work by itself.
 func (l *Lock) KeepAlive(ctx context.Context, id string, ttl time.Duration, onRenewal func()) error {
+	return l.Attend(ctx, id, ttl, func(r Renewal) {
+		if r.Err == nil && onRenewal != nil {
+			onRenewal()
+		}
+	})
+}
+
+// A Renewal is the result of one attempt to renew an acquired lock.
+type Renewal struct {
+	// Err is set if the attempt failed. Another follows.
+	Err error
+
+	clock    clock.Clock
+	deadline clock.Instant
+}
+
+// Remaining returns how much longer the lock is certain to be exclusive unless it is
+// renewed again, as [Lease.Remaining] does.
+func (r Renewal) Remaining() time.Duration { return r.deadline - r.clock.Now() }
+
+// Attend is [Lock.KeepAlive] for a caller that stops its work in time. It reports each
+// attempt from the first that succeeds, and report must not block.
+func (l *Lock) Attend(ctx context.Context, id string, ttl time.Duration, report func(Renewal)) error {
 	f, err := l.extend(ctx, id, ttl)
 	if err == nil {
 		// An endless lease needs no renewal, but its release should still end this call.
 		length := min(cmp.Or(ttl, time.Duration(f.view().Record.Length())), defaultAcquireTTL)
-		err = f.keepAlive(ctx, id, ttl, length, onRenewal)
+		err = f.keepAlive(ctx, id, ttl, length, report)
 	}
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // This is how the caller ends it.
@@ -26,17 +52,18 @@ func (l *Lock) KeepAlive(ctx context.Context, id string, ttl time.Duration, onRe
 	return err
 }
 
-func (f *file) keepAlive(ctx context.Context, id string, ttl, length time.Duration, onRenewal func()) error {
+func (f *file) keepAlive(ctx context.Context, id string, ttl, length time.Duration, report func(Renewal)) error {
 	c := f.bucket.clock
 	for {
-		if onRenewal != nil {
-			onRenewal()
-		}
 		sentAt, _ := f.SentAt()
+		deadline := sentAt + lease.Usable(length)
+		report(Renewal{clock: c, deadline: deadline})
 		if err := c.SleepUntil(ctx, sentAt+c.Jitter(length/3, 0.1)); err != nil {
 			return err
 		}
-		if err := f.update(ctx, f.bucket.renewalPolicy(length), f.extension(id, ttl)); err != nil {
+		p := f.bucket.renewalPolicy(length)
+		p.OnFailure = func(err error) { report(Renewal{Err: err, clock: c, deadline: deadline}) }
+		if err := f.update(ctx, p, f.extension(id, ttl)); err != nil {
 			return err
 		}
 	}

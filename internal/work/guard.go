@@ -96,8 +96,8 @@ type Guard struct {
 	Process Process
 	cmd     *exec.Cmd
 	orders  chan order
-	// unanswered counts the orders that the guard has yet to take.
-	unanswered atomic.Int32
+	// waitingSince is when the oldest order that the guard has yet to take was given.
+	waitingSince atomic.Pointer[time.Time]
 	answers    chan struct{}
 	gone       chan struct{}
 }
@@ -127,7 +127,7 @@ func StartGuard() (*Guard, error) {
 	go func() {
 		defer close(g.gone)
 		for _, err := out.Read(answer); err == nil; _, err = out.Read(answer) {
-			g.unanswered.Store(0)
+			g.waitingSince.Store(nil)
 			select {
 			case g.answers <- struct{}{}:
 			default:
@@ -145,12 +145,17 @@ func (g *Guard) Order(w Work, grace, deadline time.Duration) {
 	case <-g.orders: // This one replaces it.
 	default:
 	}
-	g.unanswered.Add(1)
+	g.waitingSince.CompareAndSwap(nil, new(time.Now()))
 	g.orders <- order{Work: w, Deadline: deadline, Grace: grace}
 }
 
-// Behind reports whether the guard has yet to take an order.
-func (g *Guard) Behind() bool { return g.unanswered.Load() > 0 }
+// Behind returns for how long the guard has left an order untaken.
+func (g *Guard) Behind() time.Duration {
+	if since := g.waitingSince.Load(); since != nil {
+		return time.Since(*since)
+	}
+	return 0
+}
 
 // Answered receives when the guard has taken an order.
 func (g *Guard) Answered() <-chan struct{} { return g.answers }

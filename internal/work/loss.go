@@ -66,10 +66,13 @@ func (w *Work) StopAll(reason string, grace, deadline time.Duration) *Stop {
 	// Above all, no CONT may wake a process past the deadline.
 	if earlier == nil && boottime.Now() < killAt {
 		targets := s.targets()
-		briefly(w.explainer(targets, "cloudlock: stopping this work, because its lock is lost: "+reason+"\n"))
+		briefly(w.explainer(targets, reason))
 		s.ask(targets)
 	}
 	s.kill(s.await(killAt))
+	if w.Interactive {
+		s.narrow()
+	}
 	return s
 }
 
@@ -88,16 +91,36 @@ func (l Loss) announcer(gate, file string) func() *Loss {
 	}
 }
 
-// explainer returns a function that writes to the standard error of the work's first
-// process, as ours leads nowhere. It reports whether it could.
-func (w *Work) explainer(targets []member, text string) func() bool {
-	first, ownStderr := w.Root, w.Stderr
+// explainer returns a function that tells the script, or each running step, why it is
+// being stopped. Our own standard error leads nowhere.
+func (w *Work) explainer(targets []member, reason string) func() bool {
+	var steps []Process
 	for _, m := range targets {
-		if !w.HasRoot() && m.parent == w.Runner {
-			first = m.Process
+		if w.isStep(m.entry) {
+			steps = append(steps, m.Process)
 		}
 	}
-	return func() bool { return writeToStderr(first, ownStderr, text) }
+	root, stderr := w.Root, w.Stderr
+	return func() bool {
+		text := "cloudlock: stopping this work, because its lock is lost: " + reason + "\n"
+		writeToStderr(root, stderr, text)
+		for _, step := range steps {
+			failStep(step)
+			writeToStderr(step, stderr, text)
+		}
+		return true
+	}
+}
+
+// failStep makes a step fail even if it answers the stop signal with exit status 0, so
+// that the job goes on to no ordinary step. A runner fails a step whose outputs it cannot
+// read, and shows the line in its log.
+func failStep(step Process) {
+	file, _ := variable(environment(step.PID), "GITHUB_OUTPUT")
+	if outputs, err := os.OpenFile(file, os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		_, _ = outputs.WriteString("\ncloudlock stopped this step, because the lock is lost\n")
+		_ = outputs.Close()
+	}
 }
 
 // briefly returns what do does, or zero if that takes too long.

@@ -136,9 +136,10 @@ func (s search) decide(e entry) standing {
 	}
 }
 
-func (s search) isLaterStep(e entry) bool {
-	return s.Entry != "" && s.Until != 0 && e.Started > s.Until && (e.parent == s.Runner || e.parent == 0)
-}
+// isStep reports whether a process is the first of some job's step.
+func (w *Work) isStep(e entry) bool { return !w.HasRoot() && e.parent == w.Runner }
+
+func (w *Work) isLaterStep(e entry) bool { return w.isStep(e) && w.Until != 0 && e.Started > w.Until }
 
 // confirmed repeats a search that has found nothing. One can miss a process that is in
 // the middle of an exec, or whose parent forked it and ended while the table was read.

@@ -27,6 +27,7 @@ type Stop struct {
 	// Asked names the processes that got the stop signal, and Survivors those that KILL
 	// did not end.
 	Asked, Survivors []string
+	survivors        []member
 }
 
 func (s *Stop) targets() []member {
@@ -72,7 +73,7 @@ func (s *Stop) kill(targets []member) {
 		}
 		targets = s.killRound(targets, searchPause)
 	}
-	s.Survivors = names(targets)
+	s.Survivors, s.survivors = names(targets), targets
 }
 
 func (s *Stop) killRound(targets []member, pause time.Duration) (left []member) {
@@ -84,6 +85,15 @@ func (s *Stop) killRound(targets []member, pause time.Duration) (left []member) 
 	}
 	time.Sleep(pause)
 	return s.targets()
+}
+
+// narrow limits the stop to the survivors and their descendants, for when the script or the
+// shell is free to go on to other commands.
+func (s *Stop) narrow() {
+	survived := func(e entry) bool {
+		return slices.ContainsFunc(s.survivors, func(m member) bool { return m.Process == e.Process })
+	}
+	s.spares = func(m member) bool { return !survived(m.entry) && !slices.ContainsFunc(m.above, survived) }
 }
 
 // Outlast returns once the survivors have ended, and kills what they start meanwhile.
@@ -106,6 +116,7 @@ func (w *Work) StopLeftovers(caller Process, grace time.Duration) *Stop {
 	if left := s.await(boottime.Now() + settleTime); len(left) > 0 {
 		s.ask(left)
 		s.kill(s.await(boottime.After(boottime.Now(), grace)))
+		s.narrow()
 	}
 	return s
 }
@@ -152,5 +163,5 @@ func (w *Work) outlivesJob(m member) bool {
 	}
 	env := environment(top.PID)
 	id, _ := variable(env, trackingVariable)
-	return slices.Contains(env, w.Entry) && id != w.TrackingID && top.parent != w.Runner
+	return slices.Contains(env, w.Entry) && id != w.TrackingID && !w.isStep(top)
 }

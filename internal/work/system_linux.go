@@ -153,21 +153,19 @@ func readsTerminal(pid int) bool {
 
 // writeToStderr writes to a file only if it is the one named, as a daemon's descriptor 2
 // may hold its data.
-func writeToStderr(p Process, file, text string) bool {
+func writeToStderr(p Process, file, text string) {
 	name := descriptor(p.PID, 2)
 	if name != file && !isPipe(name) && !isTerminal(name) {
-		return false
+		return
 	}
 	stderr, err := os.OpenFile(procFile(p.PID, "fd/2"), os.O_WRONLY|os.O_APPEND|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if err != nil {
-		return false
+		return
 	}
-	defer func() { _ = stderr.Close() }()
-	if p.Ended() {
-		return false
+	if !p.Ended() {
+		_, _ = stderr.WriteString(text) // A release tells of the loss too.
 	}
-	_, err = stderr.WriteString(text)
-	return err == nil
+	_ = stderr.Close()
 }
 
 // setProcessName replaces "exe", which ps would show for /proc/self/exe.

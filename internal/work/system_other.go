@@ -21,5 +21,5 @@ func hasLimit(int, uint64) bool                  { return false }
 func (Process) awaitEnd(context.Context)         {}
 func descriptor(int, int) string                 { return "" }
 func isPipe(string) bool                         { return false }
-func writeToStderr(Process, string, string) bool { return false }
+func writeToStderr(Process, string, string) {}
 func setProcessName(string)                      {}

@@ -37,9 +37,9 @@ type Lease struct {
 	loss   error
 }
 
-// usable returns the part of a lease that its holder may use. The rest covers a
+// Usable returns the part of a lease that its holder may use. The rest covers a
 // clock that runs slow against the store's, and the time that a kill takes.
-func usable(ttl time.Duration) time.Duration { return ttl - ttl/50 - 100*time.Millisecond }
+func Usable(ttl time.Duration) time.Duration { return ttl - ttl/50 - 100*time.Millisecond }
 
 // Start renews and watches a lease until it is lost or stopped. The lease counts
 // from when its write was sent, because the store may have applied that write at
@@ -59,7 +59,7 @@ func (l *Lease) Stop() {
 }
 
 // Deadline returns the instant by which all work must have stopped.
-func (l *Lease) Deadline() clock.Instant { return l.lastSent() + usable(l.config.TTL) }
+func (l *Lease) Deadline() clock.Instant { return l.lastSent() + Usable(l.config.TTL) }
 
 // Err returns why the lease is lost, or nil if it is not.
 func (l *Lease) Err() error {
