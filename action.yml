@@ -1,5 +1,5 @@
 name: cloudlock
-description: Hold a lock in a bucket for the rest of the job, and release it however the job ends.
+description: Hold a lock in a bucket for the rest of the job, and stop the job if the lock is lost.
 branding:
   icon: lock
   color: blue
@@ -13,7 +13,7 @@ inputs:
   ttl:
     description: The lease, which is how long a dead runner blocks the lock. The default is 60s.
   timeout:
-    description: Stop renewing the lease after this long. The default is 6h, as for a job.
+    description: Stop the job and release the lock after this long. The default is 6h, as for a job.
   slots:
     description: Let this many jobs hold the first lock at once.
   pool:
@@ -24,10 +24,19 @@ inputs:
     description: A number that rises with each build. The step fails if a build with a higher one has had the first lock.
   again:
     description: With true, take the lock although the sequence is outdated, as for a rollback.
+  reentrant:
+    description: With true, go on at once if this job holds the lock already.
   version:
-    description: The release to download, such as v1.2.0, or latest. Without it, a cloudlock on PATH is used if there is one.
+    description: The release to download, such as v1.2.0, or latest. Without it, a cloudlock on PATH is used, or else the action's own release.
+  job-status:
+    description: Leave this out. It is how the post step learns the job's result, which a kept lock records.
+    default: ${{ job.status }}
 
 outputs:
+  acquired:
+    description: Whether the lock was taken, as true or false.
+  reason:
+    description: Why it was not, which is busy, outdated, paused or error.
   id:
     description: The holder's ID.
   slot:

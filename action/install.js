@@ -1,15 +1,14 @@
 // Finding or downloading the cloudlock program.
 
 import { createHash } from "node:crypto";
-import { accessSync, constants, statSync, writeFileSync } from "node:fs";
+import { accessSync, constants, readFileSync, statSync } from "node:fs";
 import path from "node:path";
+import { fileURLToPath } from "node:url";
 import { addPath, execute, runnerVariable } from "./runner.js";
 
 const windows = process.platform === "win32";
 const programName = windows ? "cloudlock.exe" : "cloudlock";
-const releases = process.env.CLOUDLOCK_RELEASES_URL || "https://github.com/cloudlock-cli/cloudlock/releases";
 const releaseTag = /^v?\d+\.\d+\.\d+(-[\w.-]+)?$/;
-const downloadTimeoutMs = 5 * 60 * 1000;
 
 /**
  * Returns the path of the program, and sees to it that later steps find the same one.
@@ -21,11 +20,14 @@ export async function install(version, directory) {
   if (installed) {
     return installed;
   }
-  // A workflow that pins the action to a release gets that release's program.
-  const ref = process.env.GITHUB_ACTION_REF ?? "";
-  await download(version || (releaseTag.test(ref) ? ref : "latest"), directory);
+  await download(version || ownVersion(), directory);
   addPath(directory);
   return path.join(directory, programName);
+}
+
+/** The action and the program are released together, whether a workflow names a tag or a commit. */
+function ownVersion() {
+  return JSON.parse(readFileSync(new URL("package.json", import.meta.url), "utf8")).version;
 }
 
 function findOnPath() {
@@ -56,20 +58,19 @@ async function download(version, directory) {
   const arch = process.arch === "x64" ? "amd64" : process.arch;
   const name = windows ? `cloudlock_windows_${arch}.zip` : `cloudlock_${process.platform}_${arch}.tar.gz`;
 
-  const checksums = (await get(`${release}/checksums.txt`)).toString();
+  const checksums = (await get(`${release}/checksums.txt`, directory)).toString();
   const entries = checksums.split("\n").map((line) => line.trim().split(/\s+/));
   const expected = entries.find(([, file]) => file === name)?.[0];
   if (!expected) {
     throw new Error(`the release ${version} has no ${name}: put a cloudlock that was built for this runner on PATH`);
   }
-  const bytes = await get(`${release}/${name}`);
+  const bytes = await get(`${release}/${name}`, directory);
   const actual = createHash("sha256").update(bytes).digest("hex");
   if (actual !== expected) {
     throw new Error(`${name} has the checksum ${actual}, but the release lists ${expected}, so it was not unpacked`);
   }
 
   const archive = path.join(directory, name);
-  writeFileSync(archive, bytes);
   // Git's tar may come first on a Windows runner's PATH, and cannot read a zip file.
   const tar = windows ? path.join(runnerVariable("SystemRoot"), "System32", "tar.exe") : "tar";
   const { status } = await execute(tar, ["-xf", archive, "-C", directory, programName]);
@@ -79,17 +80,18 @@ async function download(version, directory) {
 }
 
 /**
- * Fetches a file. Errors leave out the server, since a mirror's URL may hold a secret.
+ * Saves a file in the directory, and returns its content.
  * @param {string} file its path under the releases
+ * @param {string} directory
  */
-async function get(file) {
-  const response = await fetch(`${releases}/${file}`, { signal: AbortSignal.timeout(downloadTimeoutMs) }).catch(
-    (error) => {
-      throw new Error(`cannot download ${file}: ${error.cause?.code ?? error.name}`);
-    },
-  );
-  if (!response.ok) {
-    throw new Error(`cannot download ${file}: HTTP ${response.status}; is there such a release?`);
+async function get(file, directory) {
+  const saved = path.join(directory, path.basename(file));
+  const fetcher = fileURLToPath(new URL("fetch.js", import.meta.url));
+  // Node obeys HTTPS_PROXY and NO_PROXY only if it is told to when it starts.
+  const env = { NODE_USE_ENV_PROXY: "1", NODE_NO_WARNINGS: "1" };
+  const { status, stdout } = await execute(process.execPath, [fetcher, file, saved], { env });
+  if (status !== 0) {
+    throw new Error(`cannot download ${file}: ${stdout.trim() || status}`);
   }
-  return Buffer.from(await response.arrayBuffer());
+  return readFileSync(saved);
 }

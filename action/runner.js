@@ -49,10 +49,11 @@ export function addPath(directory) {
  * Runs a program without a shell, and lets its stderr into the job's log.
  * @param {string} program
  * @param {string[]} args
+ * @param {{env?: NodeJS.ProcessEnv, signal?: AbortSignal}} options env is added to ours, and signal cancels as TERM does
  * @returns {Promise<{status: number | string, stdout: string}>} status is an exit code, or a signal's name
  */
-export async function execute(program, args) {
-  const child = spawn(program, args, { stdio: ["ignore", "pipe", "inherit"] });
+export async function execute(program, args, options = {}) {
+  const child = spawn(program, args, { stdio: ["ignore", "pipe", "inherit"], env: { ...process.env, ...options.env } });
   let stdout = "";
   child.stdout.setEncoding("utf8").on("data", (text) => {
     stdout += text;
@@ -60,6 +61,7 @@ export async function execute(program, args) {
   // A cancellation signals this process alone.
   const cancel = () => child.kill("SIGTERM");
   process.on("SIGINT", cancel).on("SIGTERM", cancel);
+  options.signal?.addEventListener("abort", cancel);
   try {
     const [code, signal] = await once(child, "close");
     return { status: code ?? signal, stdout };

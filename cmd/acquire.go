@@ -12,23 +12,26 @@ func newAcquireCommand(a *cli) *cobra.Command {
 	c := &cobra.Command{
 		Use:   "acquire [NAME]",
 		Short: "Take the lock and print the holder ID",
-		Long: `Take the lock for several steps of a pipeline, and print the holder ID and
-nothing else. With --keep-alive a background process renews the lease until
-release; without it, give a --ttl that covers the steps. If the lock is lost,
-only a step under "cloudlock run --id" is stopped.
+		Long: `Take the lock for the rest of a script or for several steps of a pipeline, and
+print the holder ID and nothing else.
+
+With --while-pid, the lock covers that process and its descendants. They are
+stopped before anybody else can take it, and it is released when all have ended.
+Without it, only a step under "cloudlock run --id" is stopped.
+
+A background process renews the lease until release or --timeout. A lease that
+is given as --ttl stays fixed, unless --keep-alive or --while-pid is given too.
 
 --lock may be repeated, within one bucket; one ID then holds them all. --shared,
 --slots, --pool, --sequence and --keep belong to the --lock before them, or else
-to the first. A caller whose --sequence is outdated exits 75.
+to the first. A caller whose --sequence is outdated exits 75.`,
+		Example: `  # Lock the rest of this script.
+  cloudlock acquire --lock deploy --wait 10m --while-pid $$ >/dev/null || exit
 
-Keep the ID in a variable, or in an --id-file that no other job uses. With a
-shared file, a script that was refused would release the other's lock.`,
-		Example: `  id=$(cloudlock acquire --lock deploy --keep-alive --wait 10m) || exit
-  trap 'cloudlock release --lock deploy --id "$id"' EXIT
-  cloudlock run --lock deploy --id "$id" -- ./deploy.sh
-
-  # Lock the rest of this script.
-  cloudlock acquire --lock deploy --while-pid $$ >/dev/null || exit`,
+  # Hold the lock across steps that share only a file.
+  cloudlock acquire --lock deploy --wait 10m --id-file lock.id
+  cloudlock run --lock deploy --id-file lock.id -- ./deploy.sh
+  cloudlock release --lock deploy --id-file lock.id`,
 		Args: a.parser.LockName,
 		RunE: func(c *cobra.Command, _ []string) error {
 			if a.line.Has(flags.RenewerOf) {

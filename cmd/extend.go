@@ -45,7 +45,7 @@ acquire took.`,
 }
 
 func (o *extendOptions) run(ctx context.Context, a *cli, c *cobra.Command, locks []*lockfile.Lock) error {
-	id, err := a.line.RequiredID()
+	id, _, err := a.line.RequiredID()
 	if err != nil {
 		return err
 	}

@@ -1,18 +1,22 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
 
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/renewer"
+	"github.com/cloudlock-cli/cloudlock/internal/supervise"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
 type releaseOptions struct {
-	strict bool
+	strict   bool
+	exitCode string
 }
 
 func newReleaseCommand(a *cli) *cobra.Command {
@@ -20,48 +24,81 @@ func newReleaseCommand(a *cli) *cobra.Command {
 	c := &cobra.Command{
 		Use:   "release [NAME] --id ID",
 		Short: "Give up a lock that acquire took",
-		Long: `Release a lock that ID holds. If a "run --id" step is still alive, it is stopped
-first, and release waits for that. The process that "acquire --keep-alive" left
-ends too.
+		Long: `Release a lock that ID holds. What still runs under it is stopped first: a
+"run --id" step, and what a --while-pid script has left running. The process
+that renews the lease ends too.
 
 Repeat --lock for each lock that acquire took.
 
 This is meant for clean-up steps, and must not mask the failure that led to one:
-with no ID, on another holder's lock or on a store error it warns and exits 0.`,
-		Example: `  cloudlock release --lock deploy --id "$id"`,
+with no ID, on another holder's lock or on a store error it warns and exits 0.
+It exits 76 if the process that renews the lease knows that the lock was lost.`,
+		Example: `  cloudlock release --lock deploy --id "$id" --exit-code $?`,
 		Args:    a.parser.LockName,
 		RunE:    func(c *cobra.Command, _ []string) error { return o.run(a, c) },
 	}
 	a.parser.Add(c.Flags(), flags.ID, flags.IDFile)
 	c.Flags().BoolVar(&o.strict, "strict", false, "exit 64 with no ID, 76 if ID is not the holder, and 69 on a store error")
+	c.Flags().StringVar(&o.exitCode, "exit-code", "", "record in a kept lock's history that the work ended with `N`; 0 is a success")
 	return c
 }
 
 func (o *releaseOptions) run(a *cli, c *cobra.Command) error {
-	_, targets, err := flags.Targets(a.App, a.line)
-	id, idErr := a.line.RequiredID()
-	if idErr != nil {
-		// The acquire step may have failed for a bad setting, so that is no news.
-		return o.excuse(a, idErr)
-	}
-	// The renewers go first, and also after a bad setting, so that the leases run out
-	// whatever keeps us from the store.
-	renewer.Stop(a.App, targets, id)
+	_, targets, settingsErr := flags.Targets(a.App, a.line)
+	id, borrowed, err := a.line.RequiredID()
 	if err != nil {
-		return err
-	}
-	err = a.withLocks(c, targets, func(ctx context.Context, locks []*lockfile.Lock) error {
-		return a.OnEach(locks, func(_ int, lock *lockfile.Lock) error { return o.excuseLostOrFailed(a, lock.Release(ctx, id)) })
-	})
-	return o.excuseLostOrFailed(a, err)
-}
-
-// excuseLostOrFailed is excuse for what is no mistake in the command line.
-func (o *releaseOptions) excuseLostOrFailed(a *cli, err error) error {
-	if code := exit.Code(err); code == exit.Lost || code == exit.Store {
+		// The acquire step may have failed for a bad setting, so that is no news.
 		return o.excuse(a, err)
 	}
-	return err
+	if borrowed {
+		return nil
+	}
+	release := renewer.Release{ID: id, Targets: targets}
+	if c.Flags().Changed("exit-code") {
+		// A bad value is no reason to leave the lock held.
+		if code, err := config.ParseExitCode(o.exitCode); err != nil {
+			a.Log.Warn("--exit-code is not valid, so no result is recorded", "hint", err.Error())
+		} else {
+			release.ExitCode = &code
+		}
+	}
+
+	ctx, stop := supervise.Interruptible(c.Context())
+	defer stop()
+	// The renewer needs none of our settings and credentials, which may be gone by now.
+	handed := release.Hand(ctx, a.App)
+	if len(handed.Left) > 0 {
+		if err = settingsErr; err == nil {
+			err = o.free(ctx, a, release, handed)
+		}
+	}
+	switch {
+	case handed.Loss != nil:
+		return handed.Loss
+	case err == nil && handed.Unfinished != nil && ctx.Err() == nil:
+		return o.excuse(a, handed.Unfinished)
+	default:
+		return cmp.Or(err, handed.Unfinished)
+	}
+}
+
+// free releases the locks that no renewer has.
+func (o *releaseOptions) free(ctx context.Context, a *cli, release renewer.Release, handed renewer.Handed) error {
+	excuse := func(err error) error {
+		switch code := exit.Code(err); {
+		case code == exit.Lost && handed.Loss != nil:
+			return nil // The renewer's account of it is the better one.
+		case code == exit.Store, code == exit.Lost && !handed.Lapsed:
+			return o.excuse(a, err)
+		default:
+			return err
+		}
+	}
+	locks, err := a.OpenLocks(ctx, handed.Left...)
+	if err != nil {
+		return excuse(err)
+	}
+	return a.OnEach(locks, func(_ int, lock *lockfile.Lock) error { return excuse(release.Free(ctx, lock)) })
 }
 
 // excuse turns err into a warning, unless --strict was given.

@@ -11,13 +11,13 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v5
-      # This comes before the lock, so that its credentials outlast the release.
+      # This comes before the lock, which uses its credentials.
       # The bucket must have uniform bucket-level access.
       - uses: google-github-actions/auth@v3
         with:
           workload_identity_provider: projects/123456789/locations/global/workloadIdentityPools/github/providers/acme
 
-      # The lock is held from here to the end of the job.
+      # The lock is held from here to the end of the job, which is stopped if it is lost.
       - uses: cloudlock-cli/cloudlock@v1
         with:
           lock: gs://acme-locks/prod

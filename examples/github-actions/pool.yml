@@ -7,8 +7,7 @@ permissions:
 jobs:
   e2e:
     runs-on: ubuntu-latest
-    # With these cloudlock signs in to Azure by itself, again and again if the job is
-    # long. They are the job's, so that the release has them too.
+    # With these cloudlock signs in to Azure by itself, again and again if the job is long.
     env:
       AZURE_CLIENT_ID: ${{ vars.AZURE_CLIENT_ID }}
       AZURE_TENANT_ID: ${{ vars.AZURE_TENANT_ID }}

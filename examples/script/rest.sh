@@ -3,8 +3,8 @@
 set -eu
 database=$1
 
-# The lock is released when this shell ends, even by KILL and even if backup.sh then goes
-# on. Nothing stops the script if the lock is lost.
+# The lock is released when this shell and all that it starts have ended. They are stopped
+# if it is lost.
 cloudlock acquire --lock "gs://acme-locks/backup-$database" --wait 10m --while-pid $$ >/dev/null
 
 ./backup.sh "$database"

@@ -46,7 +46,7 @@ func Prepare(blockingCalls int) {
 func serve(in io.Reader, out io.Writer) {
 	// A service manager may signal every process at once.
 	guard.Catch(make(chan os.Signal, 1), guard.EndingSignals)
-	surviveBrokenPipe()
+	SurviveBrokenPipe()
 	setProcessName(GuardName)
 	Prepare(4) // for the orders, the answers, the search and a file
 
@@ -98,8 +98,8 @@ type Guard struct {
 	orders  chan order
 	// waitingSince is when the oldest order that the guard has yet to take was given.
 	waitingSince atomic.Pointer[time.Time]
-	answers    chan struct{}
-	gone       chan struct{}
+	answers      chan struct{}
+	gone         chan struct{}
 }
 
 // StartGuard returns once the guard is ready.

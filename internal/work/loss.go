@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// killLead is how long before the deadline the search for KILL begins.
-	killLead = 100 * time.Millisecond
+	// KillLead is how long before the deadline the search for KILL begins.
+	KillLead = 100 * time.Millisecond
 	// gateDelay is the time that a step has to appear, if it passed the gate as that closed.
 	gateDelay = 30 * time.Millisecond
 	// filePatience keeps a stalled disk or a full pipe from holding up a stop.
@@ -51,7 +51,7 @@ func (l Loss) Record(file string) (earlier bool) {
 // this, only the first sends the stop signal, since many programs take a second one as the
 // order to skip their clean-up.
 func (w *Work) StopAll(reason string, grace, deadline time.Duration) *Stop {
-	killAt := min(boottime.After(boottime.Now(), grace), deadline-killLead)
+	killAt := min(boottime.After(boottime.Now(), grace), deadline-KillLead)
 	w.Until = clock() + gateDelay
 	earlier := briefly(Loss{reason, w.Until}.announcer(w.Gate, w.LossFile))
 	if earlier != nil && earlier.Until != 0 {
@@ -113,12 +113,12 @@ func (w *Work) explainer(targets []member, reason string) func() bool {
 }
 
 // failStep makes a step fail even if it answers the stop signal with exit status 0, so
-// that the job goes on to no ordinary step. A runner fails a step whose outputs it cannot
-// read, and shows the line in its log.
+// that the job goes on to no ordinary step. GitHub's runner fails a step whose outputs it
+// cannot read, and shows the line in its log.
 func failStep(step Process) {
 	file, _ := variable(environment(step.PID), "GITHUB_OUTPUT")
 	if outputs, err := os.OpenFile(file, os.O_WRONLY|os.O_APPEND, 0); err == nil {
-		_, _ = outputs.WriteString("\ncloudlock stopped this step, because the lock is lost\n")
+		_, _ = outputs.WriteString("cloudlock stopped this step, because the lock is lost\n")
 		_ = outputs.Close()
 	}
 }

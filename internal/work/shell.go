@@ -25,9 +25,9 @@ func readsCommands(args []string) bool {
 	}
 	for i := 1; i < len(args); i++ {
 		switch arg := args[i]; {
-		case slices.Contains([]string{"--rcfile", "--init-file", "-o", "-O"}, arg):
+		case slices.Contains([]string{"--rcfile", "--init-file", "-o", "+o", "-O", "+O"}, arg):
 			i++ // These take a value.
-		case !strings.HasPrefix(arg, "-"):
+		case !strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "+"):
 			return false
 		}
 	}

@@ -158,7 +158,7 @@ func writeToStderr(p Process, file, text string) {
 	if name != file && !isPipe(name) && !isTerminal(name) {
 		return
 	}
-	stderr, err := os.OpenFile(procFile(p.PID, "fd/2"), os.O_WRONLY|os.O_APPEND|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	stderr, err := openStderr(p.PID)
 	if err != nil {
 		return
 	}
@@ -166,6 +166,18 @@ func writeToStderr(p Process, file, text string) {
 		_, _ = stderr.WriteString(text) // A release tells of the loss too.
 	}
 	_ = stderr.Close()
+}
+
+// openStderr shares the process's own descriptor where the system allows it. Opening the file
+// anew fails for a socket, and gives another offset, so that later output may overwrite ours.
+func openStderr(pid int) (*os.File, error) {
+	if pidfd, err := unix.PidfdOpen(pid, 0); err == nil {
+		defer func() { _ = unix.Close(pidfd) }()
+		if fd, err := unix.PidfdGetfd(pidfd, syscall.Stderr, 0); err == nil {
+			return os.NewFile(uintptr(fd), "stderr"), nil
+		}
+	}
+	return os.OpenFile(procFile(pid, "fd/2"), os.O_WRONLY|os.O_APPEND|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 }
 
 // setProcessName replaces "exe", which ps would show for /proc/self/exe.

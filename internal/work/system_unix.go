@@ -17,7 +17,9 @@ func askingSignals(stop syscall.Signal) []syscall.Signal {
 	return []syscall.Signal{stop, syscall.SIGCONT}
 }
 
-func surviveBrokenPipe() { signal.Ignore(syscall.SIGPIPE) }
+// SurviveBrokenPipe makes a write to standard output fail, and not end this process, once
+// its reader has gone.
+func SurviveBrokenPipe() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
 func ownProgram() (string, error) { return guard.RunningImage() }
 

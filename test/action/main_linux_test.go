@@ -15,7 +15,7 @@ import (
 	"github.com/cloudlock-cli/cloudlock/test/internal/testenv"
 )
 
-// offlineVar marks the run of this program inside the network namespace.
+// offlineVar marks the run of this program inside its own network and PID namespaces.
 const offlineVar = "ACTION_TEST_OFFLINE"
 
 // notOffline is why there is no such namespace, and so no test may start act.
@@ -23,7 +23,7 @@ var notOffline error
 
 func TestMain(m *testing.M) {
 	if os.Getenv(offlineVar) != "" {
-		notOffline = raiseLoopback()
+		notOffline = errors.Join(raiseLoopback(), unix.Mount("proc", "/proc", "proc", 0, ""))
 	} else if again, err := startOffline(); err != nil {
 		notOffline = err
 	} else {
@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 		os.Exit(again.ProcessState.ExitCode())
 	}
 	// The tests mostly sleep, so the number of cores is no guide.
-	_ = flag.Set("test.parallel", "6")
+	_ = flag.Set("test.parallel", "8")
 	// An INT that is ignored here would be ignored by act, which it is to cancel.
 	if signal.Ignored(syscall.SIGINT) {
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGINT)
@@ -43,12 +43,12 @@ func startOffline() (*exec.Cmd, error) {
 	cmd := exec.Command("/proc/self/exe", os.Args[1:]...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), offlineVar+"=1"), os.Stdout, os.Stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET,
+		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNET | syscall.CLONE_NEWPID | syscall.CLONE_NEWNS,
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
 	}
 	if err := cmd.Start(); err != nil {
-		return nil, fmt.Errorf("cannot make a network namespace: %w", err)
+		return nil, fmt.Errorf("cannot make the namespaces: %w", err)
 	}
 	return cmd, nil
 }

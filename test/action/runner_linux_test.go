@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -68,11 +69,15 @@ func pathWithoutCloudlock() string {
 
 func (r *runner) path(parts ...string) string { return filepath.Join(r.dir, filepath.Join(parts...)) }
 
-// start begins a job with the given steps, after one that checks the action out.
-func (r *runner) start(steps string) *runner {
+// start begins a job for each list of steps, side by side. They are named job0, job1 and so
+// on, and first check the action out.
+func (r *runner) start(jobs ...string) *runner {
 	r.t.Helper()
-	const head = "on: push\njobs:\n job:\n  runs-on: ubuntu-latest\n  steps:\n  - uses: actions/checkout@v5"
-	check(r.t, os.WriteFile(r.path("workflow.yml"), []byte(head+strings.ReplaceAll(steps, "\n", "\n  ")), 0o644))
+	workflow := "on: push\njobs:"
+	for i, steps := range jobs {
+		workflow += fmt.Sprintf("\n job%d:\n  runs-on: ubuntu-latest\n  steps:\n  - uses: actions/checkout@v5%s", i, strings.ReplaceAll(steps, "\n", "\n  "))
+	}
+	check(r.t, os.WriteFile(r.path("workflow.yml"), []byte(workflow), 0o644))
 	log, err := os.Create(r.path("log"))
 	check(r.t, err)
 	defer func() { _ = log.Close() }()
@@ -84,7 +89,7 @@ func (r *runner) start(steps string) *runner {
 		testenv.Missing(r.t, err)
 	}
 	r.act = exec.CommandContext(ctx, act[0], "push", "--workflows", r.path("workflow.yml"),
-		"--platform", "ubuntu-latest=-self-hosted", "--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-")
+		"--platform", "ubuntu-latest=-self-hosted", "--concurrent-jobs", "2", "--action-offline-mode", "--no-cache-server", "--container-daemon-socket", "-")
 	r.act.Dir, r.act.Env, r.act.Stdout, r.act.Stderr = r.path("repository"), r.env, log, log
 	r.act.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	check(r.t, r.act.Start())
@@ -174,6 +179,20 @@ func (r *runner) processes() (pids []int) {
 		}
 	}
 	return pids
+}
+
+// signal sends a signal to the one process of the first job whose command line has the text.
+func (r *runner) signal(text string, sig syscall.Signal) {
+	r.t.Helper()
+	for _, pid := range r.processes() {
+		words, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+		env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
+		if bytes.Contains(words, []byte(text)) && bytes.Contains(env, []byte("GITHUB_JOB=job0\x00")) {
+			check(r.t, syscall.Kill(pid, sig))
+			return
+		}
+	}
+	r.t.Fatal("no process has", text)
 }
 
 // noGit matches act's many remarks that the checkout is not a repository.

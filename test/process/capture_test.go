@@ -204,7 +204,7 @@ func TestNoThreadIsStartedOnceTheLockIsTaken(t *testing.T) {
 	hanging, answer := context.WithCancel(t.Context())
 	defer answer()
 	m := s.monitor(func(http.ResponseWriter, *http.Request) { <-hanging.Done() })
-	s.shell("mkfifo out err && cloudlock acquire --id-file id").expect(0)
+	s.shell("mkfifo out err && cloudlock acquire --ttl 1h --id-file id").expect(0)
 	// Nobody reads either stream, so the job's output and our own log all block.
 	run := s.shell(`echo $$ >wrapper; exec cloudlock run -v --capture --wait=forever --timeout=3s ` + shortLease +
 		` --ping ` + strings.Replace(m.url, "127.0.0.1", "localhost", 1) +

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -14,43 +15,32 @@ import (
 	"github.com/cloudlock-cli/cloudlock/test/internal/testenv"
 )
 
-// A keptScene is a scene whose renewers have a temporary directory to themselves.
-type keptScene struct {
-	*scene
-	tmp string
-}
-
-func withOwnTemp(s *scene) keptScene {
-	// The test's own directory may have too long a name for a socket.
-	tmp, err := os.MkdirTemp("", "kept")
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	s.t.Cleanup(func() { _ = os.RemoveAll(tmp) })
-	s.env = append(s.env, "TMPDIR="+tmp)
-	return keptScene{s, tmp}
+// tmp returns the scene's TMPDIR, where renewers listen.
+func (s *scene) tmp() string {
+	i := slices.IndexFunc(s.env, func(entry string) bool { return strings.HasPrefix(entry, "TMPDIR=") })
+	return strings.TrimPrefix(s.env[i], "TMPDIR=")
 }
 
 // newProxiedScene keeps its lock behind a proxy that can fail.
-func newProxiedScene(t *testing.T) (keptScene, *testenv.Proxy) {
+func newProxiedScene(t *testing.T) (*scene, *testenv.Proxy) {
 	t.Parallel()
 	bucket := testenv.NewBucket(t, testenv.GCS)
 	proxy := bucket.Proxy(t)
 	s := sceneWith(t, bucket)
 	s.env = append(proxy.Env(), s.ownEnv()...)
-	return withOwnTemp(s), proxy
+	return s, proxy
 }
 
 // acquire takes the lock as the holder that later commands act for, and returns
 // its renewer. The ID comes through a pipe, as it does in a script.
-func (s *keptScene) acquire(flags string) (renewer int) {
+func (s *scene) acquire(flags string) (renewer int) {
 	s.t.Helper()
 	id := s.shell(`id=$(cloudlock acquire ` + flags + `) && echo "$id"`).expect(0).output()
 	s.env = append(s.env, "CLOUDLOCK_ID="+strings.TrimSpace(id))
 	return s.renewer()
 }
 
-func (s keptScene) renewers() (pids []int) {
+func (s *scene) renewers() (pids []int) {
 	for _, pid := range s.processes() {
 		if strings.Contains(arguments(pid), "--renewer-of") {
 			pids = append(pids, pid)
@@ -59,7 +49,7 @@ func (s keptScene) renewers() (pids []int) {
 	return pids
 }
 
-func (s keptScene) renewer() int {
+func (s *scene) renewer() int {
 	s.t.Helper()
 	pids := s.renewers()
 	if len(pids) != 1 {
@@ -73,29 +63,29 @@ func arguments(pid int) string {
 	return string(text)
 }
 
-func (s keptScene) awaitNoRenewer() {
+func (s *scene) awaitNoRenewer() {
 	s.t.Helper()
 	s.eventually("the renewer to end", func() bool { return len(s.renewers()) == 0 })
 }
 
-func (s keptScene) awaitState(state string) {
+func (s *scene) awaitState(state string) {
 	s.t.Helper()
 	s.shell(`until cloudlock status --json | grep -q '"state": *"` + state + `"'; do sleep 0.5; done`).expect(0)
 }
 
-func (s keptScene) expectNothingLeft() {
+func (s *scene) expectNothingLeft() {
 	s.t.Helper()
 	renewers := s.renewers()
 	if state := s.shell("cloudlock status --json").expect(0).output(); !strings.Contains(state, `"free"`) {
 		s.t.Error("the lock is not free:", state)
 	}
-	if files, _ := os.ReadDir(s.tmp); len(files) > 0 || len(renewers) > 0 {
+	if files, _ := filepath.Glob(s.tmp() + "/cloudlock-hold-*"); len(files) > 0 || len(renewers) > 0 {
 		s.t.Errorf("left behind: the files %v and the renewers %v", files, renewers)
 	}
 }
 
 func TestKeepAliveHoldsBesideAStepUntilRelease(t *testing.T) {
-	s := withOwnTemp(newScene(t))
+	s := newScene(t)
 	s.env = append(s.env, "CLOUDLOCK_TIMEOUT=1s") // which is for jobs
 	s.acquire("--keep-alive " + shortLease)
 	s.shell(`cloudlock run --timeout 0 --id "$CLOUDLOCK_ID" -- sleep 3`).expect(0)
@@ -107,7 +97,7 @@ func TestKeepAliveHoldsBesideAStepUntilRelease(t *testing.T) {
 func TestARenewerHasNothingOfItsCallers(t *testing.T) {
 	t.Parallel()
 	bucket := testenv.NewBucket(t, testenv.S3)
-	s := withOwnTemp(sceneWith(t, bucket))
+	s := sceneWith(t, bucket)
 	// The key comes through a pipe, which the renewer cannot read again.
 	key := bucket.Location().AccessKey
 	s.write("secret", "accessKey="+key+"\n")
@@ -131,10 +121,10 @@ func TestARenewerHasNothingOfItsCallers(t *testing.T) {
 }
 
 func TestTheLockOfAKilledRenewerComesFree(t *testing.T) {
-	s := withOwnTemp(newScene(t))
+	s := newScene(t)
 	s.kill(s.acquire("--keep-alive "+shortLease), syscall.SIGKILL)
 	s.run("--wait=9s", "true").expect(0)
-	s.shell("cloudlock release --strict").expect(exitLost)
+	s.shell("cloudlock release").expect(exitLost)
 	s.expectNothingLeft()
 }
 
@@ -142,7 +132,7 @@ func TestARenewerThatIsToldToStopLeavesTheLeaseToRunOut(t *testing.T) {
 	t.Parallel()
 	for reason, flags := range map[string]string{"--timeout was reached": "--timeout=8s", "terminated": ""} {
 		t.Run(reason, func(t *testing.T) {
-			s := withOwnTemp(newScene(t))
+			s := newScene(t)
 			if renewer := s.acquire("--keep-alive " + shortLease + " " + flags); flags == "" {
 				s.kill(renewer, syscall.SIGTERM)
 			}
@@ -162,12 +152,13 @@ func TestARenewerEndsWithItsLock(t *testing.T) {
 		"taken away":               "cloudlock unlock --force",
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := withOwnTemp(newScene(t))
+			s := newScene(t)
 			s.acquire("--keep-alive " + shortLease)
 			s.shell(script).expect(0)
 			s.awaitNoRenewer()
+			s.shell("cloudlock release").expect(exitLost)
 			s.expectNothingLeft()
-			s.shell("cloudlock release --strict").expect(exitLost)
+			s.shell("cloudlock release").expect(0, "not holding")
 		})
 	}
 }
@@ -175,7 +166,7 @@ func TestARenewerEndsWithItsLock(t *testing.T) {
 func TestAcquireHoldsNothingIfItCannotKeepAlive(t *testing.T) {
 	t.Parallel()
 	t.Run("no socket", func(t *testing.T) {
-		s := withOwnTemp(newScene(t))
+		s := newScene(t)
 		c := s.shell("TMPDIR=$PWD/missing cloudlock acquire --keep-alive --id-file id").expect(64, "the lock is given back", "TMPDIR")
 		if c.output() != "" || s.exists("id") {
 			t.Error("an ID was handed over")
@@ -189,19 +180,19 @@ func TestAcquireHoldsNothingIfItCannotKeepAlive(t *testing.T) {
 		s.expectNothingLeft()
 	})
 	t.Run("nowhere for the ID", func(t *testing.T) {
-		s := withOwnTemp(newScene(t))
+		s := newScene(t)
 		s.shell("cloudlock acquire --keep-alive --id-file missing/id").expect(64, "the lock is given back")
 		s.expectNothingLeft()
 	})
 }
 
 func TestARenewerReleasesIfAcquireIsKilledBeforeTheHandOver(t *testing.T) {
-	s := withOwnTemp(newScene(t))
+	s := newScene(t)
 	// Nobody reads the pipe, so acquire gets no further than writing the ID.
 	s.shell("mkfifo id").expect(0)
 	c := s.command(testenv.Binary(t), "acquire", "--keep-alive", "--id-file=id").start()
 	s.eventually("the renewer's socket", func() bool {
-		sockets, _ := filepath.Glob(s.tmp + "/*/stop")
+		sockets, _ := filepath.Glob(s.tmp() + "/*/ask")
 		return len(sockets) > 0
 	})
 	c.signal(syscall.SIGKILL)
@@ -231,7 +222,7 @@ func TestAReleaseThatFailsStillEndsTheRenewer(t *testing.T) {
 }
 
 func TestWhilePIDHoldsForTheRestOfAScript(t *testing.T) {
-	s := withOwnTemp(newScene(t))
+	s := newScene(t)
 	script := s.shell(`cloudlock acquire --while-pid $$ --ttl 1h >id || exit; exec sleep 600`)
 	s.await("id")
 	// As when a whole service is asked to stop, and its script takes a while.
@@ -243,8 +234,8 @@ func TestWhilePIDHoldsForTheRestOfAScript(t *testing.T) {
 }
 
 func TestWhilePIDStopsWaitingForAProcessThatHasEnded(t *testing.T) {
-	s := withOwnTemp(newScene(t))
-	s.shell("cloudlock acquire").expect(0)
+	s := newScene(t)
+	s.shell("cloudlock acquire --ttl 1h").expect(0)
 	work := s.command("sleep", "600").start()
 	waiter := s.shell(fmt.Sprint("cloudlock acquire --wait forever --while-pid ", work.pid())).awaitWaiting()
 	work.signal(syscall.SIGKILL)
@@ -252,10 +243,11 @@ func TestWhilePIDStopsWaitingForAProcessThatHasEnded(t *testing.T) {
 }
 
 func TestKeepAliveRefusesBadFlags(t *testing.T) {
-	s := withOwnTemp(newScene(t))
+	s := newScene(t)
 	for flags, want := range map[string]string{
 		"--keep-alive --ttl forever":        "finite --ttl",
-		"--timeout 5":                       "--wait",
+		"--timeout 5 --ttl 1h":              "--wait",
+		"--grace 5":                         "--while-pid",
 		"--while-pid ''":                    "not a process ID",
 		"--while-pid -1":                    "not a process ID",
 		"--while-pid 2147483647":            "no such process",
@@ -268,7 +260,7 @@ func TestKeepAliveRefusesBadFlags(t *testing.T) {
 }
 
 func TestReleasingOneOfTwoLocksLeavesTheOthersSlotAlive(t *testing.T) {
-	s := withOwnTemp(newScene(t))
+	s := newScene(t)
 	s.shell("cloudlock acquire --keep-alive --id-file id -l other -l job --slots 1 " + shortLease).expect(0)
 	s.shell("cloudlock release --strict --id-file id -l other").expect(0)
 	s.renewer()
@@ -277,19 +269,36 @@ func TestReleasingOneOfTwoLocksLeavesTheOthersSlotAlive(t *testing.T) {
 	s.expectNothingLeft()
 }
 
-// A script's trap runs in whichever directory the script has reached.
-func TestAReleaseThatCannotFindTheStoreStillEndsTheRenewer(t *testing.T) {
+// A script's trap runs in whichever directory the script has reached, and with whatever
+// credentials a later sign-in has left.
+func TestAReleaseNeedsNeitherTheSettingsNorTheCredentials(t *testing.T) {
 	t.Parallel()
-	for setting, want := range map[string]int{"CLOUDLOCK_VENDOR=": 64, "CLOUDLOCK_BUCKET=missing": 69} {
+	for _, setting := range []string{"CLOUDLOCK_VENDOR=", "CLOUDLOCK_BUCKET=missing", "CLOUDLOCK_ACCESS_KEY=wrong"} {
 		t.Run(setting, func(t *testing.T) {
-			s := withOwnTemp(newScene(t))
-			s.acquire("--keep-alive --namespace team/")
-			s.shell(setting + " cloudlock release --strict --lock team/job").expect(want)
-			if left := s.renewers(); len(left) > 0 {
-				t.Error("still renewing:", left)
-			}
+			t.Parallel()
+			s := sceneWith(t, testenv.NewBucket(t, testenv.S3))
+			s.acquire("--namespace team/")
+			s.env = append(s.env, "CLOUDLOCK_LOCK=team/job")
+			s.shell(setting + " cloudlock release --strict").expect(0)
+			s.expectNothingLeft()
 		})
 	}
+}
+
+func TestOnlyALeaseThatWasNotGivenIsRenewed(t *testing.T) {
+	s := newScene(t)
+	s.shell("cloudlock acquire -l flag --ttl 15m && CLOUDLOCK_TTL=15m cloudlock acquire -l setting && cloudlock acquire -l off --keep-alive=false").expect(0)
+	s.shell("TMPDIR=$PWD/missing cloudlock acquire -l no-socket").expect(0, "it ends in 15m")
+	s.container(ownProc, "exec cloudlock acquire -l container").expect(0, "nothing can renew")
+	if renewers := s.renewers(); len(renewers) > 0 {
+		t.Fatal("a fixed lease has the renewers", renewers)
+	}
+	s.acquire("")
+	if record, _ := s.bucket.Read(t, lockName); !strings.Contains(string(record), `"ttl":"15m0s"`) {
+		t.Errorf("the lease is not one of 15m: %s", record)
+	}
+	s.shell("cloudlock release --strict").expect(0).expectSilence()
+	s.expectNothingLeft()
 }
 
 func TestOnlyAStrictReleaseFailsForAnUnsetID(t *testing.T) {
@@ -300,14 +309,14 @@ func TestOnlyAStrictReleaseFailsForAnUnsetID(t *testing.T) {
 
 // The end of PID 1 kills the renewer, as in "docker run cloudlock acquire --keep-alive".
 func TestKeepAliveRefusesToBeAContainersCommand(t *testing.T) {
-	s := withOwnTemp(newScene(t))
+	s := newScene(t)
 	s.container(ownProc, "exec cloudlock acquire --keep-alive").expect(64, "container", "--ttl")
 	s.expectNothingLeft()
 }
 
 // With hidepid, a process vanishes from /proc when it executes sudo or changes its user.
 func TestWhilePIDHoldsForAProcessThatProcHides(t *testing.T) {
-	s := withOwnTemp(newScene(t))
+	s := newScene(t)
 	s.container(ownProc, `sleep 600 & cloudlock acquire --while-pid $! --ttl 1h && mount -t tmpfs none /proc/$! || exit
 		cloudlock run --wait 2s true; echo $? >status
 		kill $!; wait; cloudlock run --wait 50s true`).expect(0)
@@ -315,7 +324,7 @@ func TestWhilePIDHoldsForAProcessThatProcHides(t *testing.T) {
 }
 
 func TestKeepAliveHasAShortLeaseThatUnlockWaitsFor(t *testing.T) {
-	s := withOwnTemp(newScene(t))
+	s := newScene(t)
 	s.acquire("--keep-alive")
 	if record, _ := s.bucket.Read(t, lockName); !strings.Contains(string(record), `"ttl":"1m0s"`) {
 		t.Errorf("the lease is not one of 60s: %s", record)
@@ -338,7 +347,7 @@ func TestARenewerThatWasPausedLearnsOfAHolderOfAnotherKind(t *testing.T) {
 			s.run(other, "--wait=forever", "true").expect(0)
 			s.kill(renewer, syscall.SIGCONT)
 			s.awaitNoRenewer()
-			s.shell("cloudlock release --strict").expect(exitLost, "was not renewed after")
+			s.shell("cloudlock release").expect(exitLost, "was not renewed after")
 			s.expectNothingLeft()
 		})
 	}

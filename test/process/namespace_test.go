@@ -22,6 +22,11 @@ var procs = map[string]string{
 // container starts a script as PID 1 of a new PID namespace, after setup.
 func (s *scene) container(setup, script string) *command {
 	s.t.Helper()
+	return s.containerCommand(setup, script).start()
+}
+
+func (s *scene) containerCommand(setup, script string) *command {
+	s.t.Helper()
 	isolated := func(script string) *command {
 		c := s.command("sh", "-c", script)
 		c.SysProcAttr.Cloneflags, c.SysProcAttr.Unshareflags = syscall.CLONE_NEWPID, syscall.CLONE_NEWNS
@@ -36,7 +41,7 @@ func (s *scene) container(setup, script string) *command {
 	if err := trial.tryStart(); err != nil || trial.wait() != 0 {
 		s.t.Skipf("this user may not make a PID namespace: %v %s", err, trial.messages())
 	}
-	return isolated(setup + "; " + script).start()
+	return isolated(setup + "; " + script)
 }
 
 // childrenOf lists a process's children, zombies too, by their PIDs out here.

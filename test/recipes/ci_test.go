@@ -4,6 +4,7 @@ package recipes
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -22,6 +23,8 @@ type pipeline struct {
 	build func(s *scene, number int, watch func(*process)) int
 	// cancel is sent to a step's processes.
 	cancel syscall.Signal
+	// rollback, if set, is what the job that deploys an older build adds to the environment.
+	rollback []string
 }
 
 // lockProbe is the start of each job: it runs only under a lock, and then counts as held.
@@ -38,11 +41,16 @@ func (p pipeline) test(t *testing.T) {
 	if len(jobs) == 0 {
 		t.Fatal("the recipe runs no job")
 	}
+	// A script of this name runs only after a failure.
+	stubs, afterFailure := jobs, 0
+	if last := len(jobs) - 1; jobs[last] == "rollback.sh" {
+		jobs, afterFailure = jobs[:last], 1
+	}
 	runner := func(t *testing.T, env ...string) *scene {
 		t.Parallel()
 		s := newScene(t)
 		s.env = append(s.env, env...)
-		for _, job := range jobs {
+		for _, job := range stubs {
 			s.probingStub(job)
 		}
 		return s
@@ -63,12 +71,18 @@ func (p pipeline) test(t *testing.T) {
 			s.wantRan("e2e.sh " + find(t, `^e2e.sh (red|green|blue)$`, s.ran()[0]))
 			return
 		}
-		p.build(s, 7, unwatched)
+		if p.build(s, 7, unwatched) == 0 {
+			t.Error("an outdated build succeeded")
+		}
 		s.wantRan(jobs...)
+		if p.rollback != nil {
+			s.env = append(s.env, p.rollback...)
+			want(s, p.build(s, 7, unwatched), 0, 2*len(jobs))
+		}
 	})
 	t.Run("fails", func(t *testing.T) {
 		s := runner(t, failing)
-		want(s, p.build(s, 1, unwatched), 3, 1)
+		want(s, p.build(s, 1, unwatched), 3, 1+afterFailure)
 	})
 	t.Run("is cancelled", func(t *testing.T) {
 		s := runner(t, holding)
@@ -80,7 +94,7 @@ func (p pipeline) test(t *testing.T) {
 	t.Run("is cancelled while it waits for another", func(t *testing.T) {
 		s := runner(t)
 		other := " --id-file other.id --lock " + find(t, `((?:gs|s3|azblob)://\S+)`, p.text)
-		s.shell("cloudlock acquire" + other).exits(0)
+		s.shell("cloudlock acquire --ttl 1h" + other).exits(0)
 		if p.build(s, 1, func(step *process) { p.cancelStep(step.untilWaiting()) }) == 0 {
 			t.Error("the build succeeded")
 		}
@@ -117,16 +131,19 @@ func testGitLab(t *testing.T, text string) {
 	}
 	check(t, yaml.Unmarshal([]byte(text), &jobs))
 	job := jobs["deploy"]
-	var env []string
-	for name, value := range job.Variables {
-		env = append(env, name+"="+value)
+	entries := func(variables map[string]string) (env []string) {
+		for name, value := range variables {
+			env = append(env, name+"="+value)
+		}
+		return env
 	}
+	env := entries(job.Variables)
 	script := strings.Join(job.Script, "\n")
 	pipeline{
-		text: script + "\n" + strings.Join(env, "\n"), cancel: syscall.SIGTERM,
+		text: script + "\n" + strings.Join(env, "\n"), cancel: syscall.SIGTERM, rollback: entries(jobs["rollback"].Variables),
 		build: func(s *scene, number int, watch func(*process)) int {
 			s.write(s.path("bin/rm"), "#!/bin/sh\nexec "+lookPath(t, "rm")+" \"$@\"\n")
-			s.env = append(append(s.env, env...), "CI_PIPELINE_IID="+strconv.Itoa(number))
+			s.env = slices.Concat(env, s.env, []string{"CI_PIPELINE_IID=" + strconv.Itoa(number)})
 			shell := s.shell(script)
 			watch(shell)
 			status := shell.status()

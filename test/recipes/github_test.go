@@ -3,9 +3,11 @@
 package recipes
 
 import (
+	"cmp"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -17,10 +19,9 @@ import (
 )
 
 type workflowJob struct {
-	Defaults struct{ Run struct{ Shell string } }
-	Steps    []struct {
-		Uses, Run string
-		With, Env map[string]string
+	Steps []struct {
+		Uses, Run, If string
+		With, Env     map[string]string
 	}
 }
 
@@ -52,7 +53,11 @@ func (j workflowJob) build(s *scene, node string, number int, watch func(*proces
 		env = append(env, file+"="+s.path(file))
 	}
 
+	status := 0
 	for _, step := range j.Steps {
+		if !s.runs(step.If, status) || step.Env["CLOUDLOCK_UNGUARDED"] != "" {
+			continue
+		}
 		values := []string{"${{ github.run_number }}", strconv.Itoa(number)}
 		for _, output := range s.stored("GITHUB_OUTPUT", "") {
 			name, value, _ := strings.Cut(output, "=")
@@ -77,20 +82,30 @@ func (j workflowJob) build(s *scene, node string, number int, watch func(*proces
 			defer func() { s.start([]string{node, scripts + "/post.js"}, s.stored("GITHUB_STATE", "STATE_")...).exits(0) }()
 		case step.Run == "":
 			continue
-		case j.Defaults.Run.Shell == "":
-			argv = []string{"bash", "-e", "-c", step.Run}
 		default:
-			s.write(s.path("step"), step.Run)
-			argv = strings.Fields(strings.Replace(j.Defaults.Run.Shell, "{0}", s.path("step"), 1))
-			argv[0] = filepath.Join(strings.TrimSpace(s.read("GITHUB_PATH")), argv[0])
+			argv = []string{"bash", "-e", "-c", step.Run}
 		}
 		process := s.start(argv, stepEnv...)
 		watch(process)
-		if status := process.status(); status != 0 {
-			return status
-		}
+		status = cmp.Or(status, process.status())
 	}
-	return 0
+	return status
+}
+
+// runs evaluates the conditions that the recipes have, after steps that ended with a status.
+func (s *scene) runs(condition string, status int) bool {
+	failed := status != 0 && status != 128+int(syscall.SIGINT)
+	switch condition {
+	case "":
+		return status == 0
+	case "failure()":
+		return failed
+	case "failure() && steps.lock.outputs.acquired == 'true'":
+		return failed && slices.Contains(s.stored("GITHUB_OUTPUT", ""), "acquired=true")
+	default:
+		s.t.Fatal("unknown condition:", condition)
+		return false
+	}
 }
 
 var storedValue = regexp.MustCompile(`(?s)(\w+)<<[\w-]{36}\n(.*?)\n[\w-]{36}\n`)

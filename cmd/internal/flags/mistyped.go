@@ -63,8 +63,6 @@ func misplacedFlagHint(c *cobra.Command, flag string) string {
 	switch {
 	case flag == "slot" && takes:
 		return "--slots N allows N holders at once, and --pool NAME asks for one slot by its name"
-	case flag == "reentrant" && takes:
-		return "only run takes it: a job under a run has the lock already, and nothing to acquire or release"
 	case c.Name() == "acquire" && slices.Contains([]string{"schedule", "every", "once", "capture", "ping", "on-success", "on-failure"}, flag):
 		return "only run takes it, since acquire never learns how the work went"
 	case ofTaking && c.Name() == "unlock":

@@ -6,15 +6,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"strings"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/idfile"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/render"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/renewer"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/state"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/words"
 	"github.com/cloudlock-cli/cloudlock/internal/supervise"
+	"github.com/cloudlock-cli/cloudlock/internal/work"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
@@ -23,27 +25,36 @@ type AcquireSpec struct {
 	Locking
 	// KeepAlive is nil if nothing is to renew the leases.
 	KeepAlive *renewer.Options
+	// MayStayFixed is set if nobody asked for KeepAlive, so that acquire succeeds without it.
+	MayStayFixed bool
+	// For, unless zero, is the process without which the wait is pointless.
+	For       work.Process
+	Reentrant bool
 	// IDFile, if set, gets the holder's ID too.
-	IDFile string
+	IDFile idfile.File
 	JSON   bool
+	// TellsRefusal has the reason for a failure printed as JSON, for the Action.
+	TellsRefusal bool
 }
 
 // Acquire takes the locks, leaves them held, and writes the holder's ID to out.
 func Acquire(ctx context.Context, a *app.App, spec AcquireSpec, out io.Writer) Outcome {
 	ctx, stop := supervise.Interruptible(ctx)
 	defer stop()
-	if spec.KeepAlive != nil && spec.KeepAlive.While != nil {
-		// The wait is pointless once the watched process has ended.
-		watched := spec.KeepAlive.While
-		ctx, stop = watched.Watch(ctx, fmt.Errorf("process %d ended before the lock was taken", watched.PID))
+	if spec.For != (work.Process{}) {
+		ctx, stop = spec.For.Watch(ctx, fmt.Errorf("process %d ended before the lock was taken", spec.For.PID))
 		defer stop()
 	}
-	if err := spec.acquire(ctx, a, out); err != nil {
-		outcome := spec.notStarted(err)
-		spec.report(ctx, a, outcome)
-		return outcome
+	err := spec.acquire(ctx, a, out)
+	if err == nil {
+		return Outcome{Kind: Ran}
 	}
-	return Outcome{Kind: Ran}
+	outcome := spec.notStarted(err)
+	spec.report(ctx, a, outcome)
+	if spec.TellsRefusal {
+		_ = render.JSON(out, refused{refusalOf(outcome)}) // The exit code says that it failed.
+	}
+	return outcome
 }
 
 func (s AcquireSpec) acquire(ctx context.Context, a *app.App, out io.Writer) error {
@@ -51,33 +62,88 @@ func (s AcquireSpec) acquire(ctx context.Context, a *app.App, out io.Writer) err
 	if err != nil {
 		return err
 	}
-	s.onWait = sharedFileWarning(a, s.IDFile)
-	held, err := take(ctx, a, s.Locking, requests, lockfile.AcquireAll)
-	if busy, ok := errors.AsType[*lockfile.BusyError](err); ok {
-		s.onWait(busy.Status)
-	}
+	plan, err := planLocks(ctx, requests, s.Reentrant)
 	if err != nil {
 		return err
 	}
-
-	var locks []*lockfile.Lock
-	for _, r := range requests {
-		locks = append(locks, r.Lock)
+	if len(plan.borrowed) > 0 {
+		return s.borrow(ctx, a, plan, out)
+	}
+	held, err := take(ctx, a, s.Locking, requests, lockfile.AcquireAll)
+	if err != nil {
+		return err
 	}
 	got := newAcquired(held)
-	handOver := func() error { return s.handOver(ctx, got, out) }
-	if s.KeepAlive == nil {
-		err = handOver()
-	} else {
-		err = renewer.Start(ctx, a, *s.KeepAlive, s.targets(), locks, got.ID, handOver)
-	}
-	if err != nil {
-		// Nobody would know the ID, so nobody could release the locks.
-		for _, lock := range locks {
-			a.WarnOf("could not give the lock back", lock.Release(context.WithoutCancel(ctx), got.ID))
+	if err = s.keep(ctx, a, requests, got, out); err != nil {
+		// Nobody would know the ID, so the work cannot begin and nobody could release the locks.
+		for _, r := range requests {
+			a.WarnOf("could not give the lock back", r.Lock.Withdraw(context.WithoutCancel(ctx), got.ID))
 		}
 	}
 	return err
+}
+
+// borrow hands over an ID for locks that are held around this process.
+func (s AcquireSpec) borrow(ctx context.Context, a *app.App, p plan, out io.Writer) error {
+	if own := p.toTake(); len(own) > 0 {
+		return config.Usage("some of these locks are held around this command, but "+own[0].Lock.URL()+" is not, and one ID cannot stand for both kinds",
+			"take that one with an acquire of its own")
+	}
+	var held []lockfile.Status
+	for _, r := range p.requests {
+		held = append(held, p.borrowed[r.Lock])
+	}
+	got := newAcquired(held)
+	got.ID = idfile.Borrowed(got.ID)
+	return s.handOver(ctx, a, got, out)
+}
+
+// keep hands the ID over once the renewer, if there is to be one, has shown that it works.
+func (s AcquireSpec) keep(ctx context.Context, a *app.App, requests []lockfile.Request, got acquired, out io.Writer) error {
+	if s.KeepAlive == nil {
+		return s.handOver(ctx, a, got, out)
+	}
+	const problem = "cannot start the process that renews the lease, so "
+	starting, failure := renewer.Start(ctx, *s.KeepAlive, s.targets(), got.ID, requests[0].Lock.URL())
+	switch {
+	case failure != nil && ctx.Err() != nil:
+		return context.Cause(ctx)
+	case failure != nil && s.MayStayFixed && failure.ExitCode != exit.Lost:
+		a.Log.Warn(problem+"it ends in "+words.Brief(s.KeepAlive.TTL)+": "+failure.Problem, "hint", cmp.Or(failure.Hint, "pass a --ttl that covers the work"))
+		return s.handOver(ctx, a, got, out)
+	case failure != nil:
+		a.Log.Error(problem+"the lock is given back: "+failure.Problem, "hint", failure.Hint, "exit_code", failure.ExitCode)
+		return exit.Status(failure.ExitCode)
+	}
+	err := s.handOver(ctx, a, got, out)
+	if err == nil {
+		if err = starting.Detach(); err != nil {
+			err = fmt.Errorf(problem+"the lock is given back: %w", err)
+		}
+	}
+	if err != nil {
+		starting.Cancel()
+	}
+	return err
+}
+
+// refused is what the Action is told of a failure.
+type refused struct {
+	Reason string `json:"reason"`
+}
+
+func refusalOf(o Outcome) string {
+	busy, _ := errors.AsType[*lockfile.BusyError](o.Cause)
+	switch {
+	case o.Kind == Skipped:
+		return "outdated"
+	case o.Kind == Busy && busy.Status.Paused != nil:
+		return "paused"
+	case o.Kind == Busy:
+		return "busy"
+	default:
+		return "error"
+	}
 }
 
 // acquired is the output of --json. Its fields are a promise to scripts.
@@ -96,13 +162,13 @@ func newAcquired(held []lockfile.Status) acquired {
 	return got
 }
 
-func (s AcquireSpec) handOver(ctx context.Context, got acquired, out io.Writer) (err error) {
+func (s AcquireSpec) handOver(ctx context.Context, a *app.App, got acquired, out io.Writer) (err error) {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	if s.IDFile != "" {
-		if err := os.WriteFile(s.IDFile, []byte(got.ID+"\n"), 0o666); err != nil {
-			return config.Usage("cannot write the ID, so the lock is given back: "+err.Error(), "pass an --id-file in a directory that exists and is writable")
+		if err := s.IDFile.Write(got.ID, func(id string) (bool, error) { return s.isLive(ctx, a, id) }); err != nil {
+			return err
 		}
 	}
 	if s.JSON {
@@ -116,21 +182,24 @@ func (s AcquireSpec) handOver(ctx context.Context, got acquired, out io.Writer) 
 	return nil
 }
 
-// sharedFileWarning returns a function that warns, once, if the ID file already names
-// the holder that keeps us out.
-func sharedFileWarning(a *app.App, idFile string) func(lockfile.Status) {
-	warned := false
-	return func(status lockfile.Status) {
-		// Reading a pipe or a terminal would block.
-		info, err := os.Stat(idFile)
-		if warned || err != nil || !info.Mode().IsRegular() {
-			return
-		}
-		text, _ := config.ReadText(idFile) // a file that cannot be read names nobody
-		if id := strings.TrimSpace(text); id != "" && state.Holds(status, id) {
-			warned = true
-			a.Log.Warn(idFile+" names the present holder, so a release with that file would stop the holder's work",
-				"hint", "give each job an --id-file of its own, or keep the ID in a variable: id=$(cloudlock acquire)")
+// isLive reports whether id holds another slot of our locks, or a lock in our store that
+// this host keeps alive for it.
+func (s AcquireSpec) isLive(ctx context.Context, a *app.App, id string) (bool, error) {
+	targets := renewer.LocksOf(id)
+	for _, lock := range s.Locks {
+		if lock.Options.Shared || len(wantedSlots(lock.Options.Options)) > 0 {
+			targets = append(targets, lock.Target)
 		}
 	}
+	for _, target := range targets {
+		target.Location = s.Locks[0].Target.Location
+		locks, err := a.OpenLocks(ctx, target)
+		if err != nil {
+			return false, err
+		}
+		if status, err := locks[0].Status(ctx); err != nil || state.Holds(status, id) {
+			return err == nil, err
+		}
+	}
+	return false, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/renewer"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
@@ -20,9 +21,6 @@ type Locking struct {
 	BusyHint string
 	// OutdatedLevel is that of the message about an outdated sequence.
 	OutdatedLevel slog.Level
-
-	// onWait, if set, also hears of each look at a busy lock.
-	onWait func(lockfile.Status)
 }
 
 // A Lock is one lock of the command line.
@@ -39,13 +37,15 @@ func (l Locking) targets() []config.Target {
 	return targets
 }
 
-// open opens the store, and returns a request for each lock.
+// open opens the store, and returns a request for each lock. It lets a script that has just
+// ended on this host release them first.
 func (l Locking) open(ctx context.Context, a *app.App) ([]lockfile.Request, error) {
 	locks, err := a.OpenLocks(ctx, l.targets()...)
 	var requests []lockfile.Request
 	for i, lock := range locks {
 		requests = append(requests, lockfile.Request{Lock: lock, Options: l.Locks[i].Options})
 	}
+	renewer.AwaitFinished(ctx, requests)
 	return requests, err
 }
 
@@ -66,9 +66,6 @@ func take[Held any](ctx context.Context, a *app.App, l Locking, requests []lockf
 		if err := nesting.recheck(ctx); err != nil {
 			cancel(err)
 			return
-		}
-		if l.onWait != nil {
-			l.onWait(status)
 		}
 		show(status)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/renewer"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/state"
 	"github.com/cloudlock-cli/cloudlock/internal/cause"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
@@ -19,10 +20,21 @@ func ancestorIDs() []string {
 	return strings.Fields(os.Getenv(heldIDsVar) + " " + os.Getenv(heldIDVar))
 }
 
-// heldAround reports whether a run around this one holds a whole lock, or a slot.
-// It goes by the ID in the store and not by the lock's name, because a daemon that
-// a finished job or step left behind still has that job's variables.
+// mayBeNested reports, without asking the store, whether anything around this process may
+// hold one of the locks.
+func mayBeNested(requests []lockfile.Request) bool {
+	return len(ancestorIDs()) > 0 || renewer.CoversAny(requests)
+}
+
+// heldAround reports whether a whole lock, or a slot, is held by a run around this one, or
+// for a script or a CI job that this process is part of.
 func heldAround(s lockfile.Status) bool {
+	return heldByRunAround(s) || renewer.Covers(state.HolderID(s))
+}
+
+// heldByRunAround goes by the ID in the store and not by the lock's name, because a daemon that
+// a finished job or step left behind still has that job's variables.
+func heldByRunAround(s lockfile.Status) bool {
 	return slices.Contains(ancestorIDs(), state.HolderID(s)) && !s.Unattended
 }
 
@@ -37,7 +49,7 @@ func outerHold(r lockfile.Request, s lockfile.Status) (hold lockfile.Status, ok 
 	switch {
 	case r.Options.ID != "":
 		for _, hold := range append(slots, s) {
-			if heldAround(hold) && state.HolderID(hold) == r.Options.ID {
+			if heldByRunAround(hold) && state.HolderID(hold) == r.Options.ID {
 				return hold, true
 			}
 		}
@@ -69,8 +81,8 @@ func refuseNested(r lockfile.Request, s lockfile.Status) error {
 	_, covered := outerHold(r, s)
 	switch {
 	case covered && (r.Options.ID != "" || heldAround(s)):
-		return config.Usage(s.Lock+" is held by a cloudlock run around this one"+waitsForItself,
-			"the job already has the lock: drop the inner cloudlock, make it `cloudlock run --reentrant`, or give it another --lock")
+		return config.Usage(s.Lock+" is held by a cloudlock "+outerKind(s)+" around this one"+waitsForItself,
+			"the job already has the lock: drop the inner cloudlock, give it --reentrant, or give it another --lock")
 	case len(held) == 0 || r.Options.ID != "":
 		return nil
 	case !r.Options.Shared && len(wanted) == 0:
@@ -85,6 +97,14 @@ func refuseNested(r lockfile.Request, s lockfile.Status) error {
 	default:
 		return nil
 	}
+}
+
+// outerKind names the command that took a lock which is held around this process.
+func outerKind(s lockfile.Status) string {
+	if s.Unattended {
+		return "acquire"
+	}
+	return "run"
 }
 
 // nestingRecheck is how often a waiter reads the locks if it may come to wait for itself.
@@ -103,7 +123,7 @@ type nestingWatch struct {
 // watchNesting reads the locks, if there is a run around this one.
 func watchNesting(ctx context.Context, requests []lockfile.Request) (*nestingWatch, error) {
 	w := &nestingWatch{}
-	if len(ancestorIDs()) == 0 {
+	if !mayBeNested(requests) {
 		return w, nil
 	}
 	w.toRecheck = requests

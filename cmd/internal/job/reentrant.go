@@ -20,7 +20,7 @@ type plan struct {
 // planLocks finds the locks that a reentrant job has already.
 func planLocks(ctx context.Context, requests []lockfile.Request, reentrant bool) (plan, error) {
 	p := plan{requests: requests, borrowed: map[*lockfile.Lock]lockfile.Status{}}
-	if !reentrant || len(ancestorIDs()) == 0 {
+	if !reentrant || !mayBeNested(requests) {
 		return p, nil
 	}
 	for _, r := range requests {

@@ -1,77 +1,127 @@
-// Package renewer is the process that acquire leaves behind to renew a lease.
+// Package renewer is the process that acquire leaves behind. It renews a holder's leases,
+// stops the work that they cover if one is lost, and releases them with the credentials
+// that it began with.
+//
+// acquire and the renewer exchange four JSON values through pipes of their own: an order,
+// a report on the first renewals, acquire's word that the ID has been handed over, and a
+// report that the work is guarded. A renewer that misses that word gives the locks back,
+// since nobody else could. Later commands reach it through its control directory.
 package renewer
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"os"
+	"os/exec"
 	"time"
 
-	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
-	"github.com/cloudlock-cli/cloudlock/cmd/internal/keepalive"
-	"github.com/cloudlock-cli/cloudlock/lockfile"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/tempdir"
+	"github.com/cloudlock-cli/cloudlock/internal/work"
 )
+
+// Flag makes acquire the detached process. Its value is only for ps to show.
+const Flag = "renewer-of"
 
 // Options say how acquire's locks are kept alive.
 type Options struct {
 	// Timeout is zero for no limit.
 	TTL, Timeout time.Duration
-	// While, if set, is the process whose end releases the locks.
-	While *keepalive.Process
+	// Work, if set, is stopped before the locks are lost or released, with this Grace.
+	Work  *work.Work
+	Grace time.Duration
 }
 
-// Start calls handOver once each lock has a renewer. The
-// renewers stay only if it succeeds. Each lock has its own, so that releasing or
-// losing one leaves the others held.
-func Start(ctx context.Context, a *app.App, o Options, targets []config.Target, locks []*lockfile.Lock, id string, handOver func() error) (err error) {
-	var renewers []*keepalive.Renewer
-	defer func() {
-		if err == nil {
-			return
-		}
-		for _, renewer := range renewers {
-			renewer.Kill()
-		}
-		Stop(a, targets, id)
-	}()
-	for i, lock := range locks {
-		renewer, err := keepalive.Start(ctx, []string{"acquire", "--" + Flag + "=" + lock.URL()}, renewal{Options: o, Target: targets[i], ID: id})
-		if err != nil {
-			return cannotKeepAlive(a, err)
-		}
-		renewers = append(renewers, renewer)
+// An order has the settings as acquire resolved them, since their file may be gone by
+// now, or may have been a pipe. It may hold secrets, which ps must not show.
+type order struct {
+	Options
+	Targets []config.Target
+	ID      string
+}
+
+// A Failure is a renewer's report that it cannot do its work.
+type Failure struct {
+	Problem, Hint string
+	ExitCode      int
+}
+
+func (f *Failure) Error() string { return f.Problem }
+
+// A Starting is a renewer that has renewed each lease once, and waits for
+// [Starting.Detach] or [Starting.Cancel].
+type Starting struct {
+	cmd     *exec.Cmd
+	control control
+	orders  io.Writer
+	reports *json.Decoder
+}
+
+// Start starts a renewer for the holder id. The URL is for ps to show.
+func Start(ctx context.Context, o Options, targets []config.Target, id, url string) (*Starting, *Failure) {
+	s, err := start(ctx, order{o, targets, id}, url)
+	if failure, ok := errors.AsType[*Failure](err); ok || err == nil {
+		return s, failure
 	}
-	if err := handOver(); err != nil {
-		return err
+	return nil, failureOf(err)
+}
+
+func failureOf(err error) *Failure {
+	return &Failure{Problem: err.Error(), Hint: exit.Hint(err), ExitCode: exit.Code(err)}
+}
+
+func start(ctx context.Context, o order, url string) (*Starting, error) {
+	program, err := os.Executable()
+	if err != nil {
+		return nil, err
 	}
-	for _, renewer := range renewers {
-		if err := renewer.Detach(); err != nil {
-			return cannotKeepAlive(a, err)
-		}
+	cmd := exec.Command(program, "acquire", "--"+Flag+"="+url)
+	cmd.Env = append(os.Environ(), work.KeeperEntry)
+	orders, reports, err := work.StartDetached(cmd)
+	if err != nil {
+		return nil, err
+	}
+	s := &Starting{cmd: cmd, control: control(tempdir.Path(controlName(o.ID))), orders: orders, reports: json.NewDecoder(reports)}
+	reported := make(chan error, 1)
+	go func() { reported <- s.exchange(o) }()
+	select {
+	case err = <-reported:
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		s.Cancel()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Starting) exchange(message any) error {
+	if err := json.NewEncoder(s.orders).Encode(message); err != nil {
+		return fmt.Errorf("it did not take its order: %w", err)
+	}
+	var failure *Failure
+	if err := s.reports.Decode(&failure); err != nil {
+		return fmt.Errorf("it ended before it was ready: %w", err)
+	}
+	if failure != nil {
+		return failure
 	}
 	return nil
 }
 
-func cannotKeepAlive(a *app.App, err error) error {
-	const problem = "cannot start the process that renews the lease, so the lock is given back"
-	failure, ok := errors.AsType[*keepalive.Failure](err)
-	if !ok {
-		return fmt.Errorf(problem+": %w", err)
-	}
-	a.Log.Error(problem+": "+failure.Problem, "hint", failure.Hint, "exit_code", failure.ExitCode)
-	return exit.Status(failure.ExitCode)
-}
+// Detach returns once the renewer is guarding the work, and will outlive this process.
+func (s *Starting) Detach() error { return s.exchange(true) }
 
-// Stop ends the holder's renewers of these locks, if this host has any,
-// and passes on what they had to say. One on another host ends when it next tries to renew.
-func Stop(a *app.App, targets []config.Target, id string) {
-	for _, target := range targets {
-		note, err := keepalive.ControlFor(target.Namespace, target.Name, id).Stop()
-		a.WarnOf("cannot stop the process that renews the lease", err)
-		if note != "" {
-			a.Log.Warn(note)
-		}
+// Cancel ends the renewer, whose guard has had no order yet and ends with it.
+func (s *Starting) Cancel() {
+	_ = s.cmd.Process.Kill() // It may have ended by itself.
+	_ = s.cmd.Wait()
+	if tempdir.IsOwn(string(s.control)) {
+		s.control.remove()
 	}
 }

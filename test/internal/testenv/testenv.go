@@ -146,6 +146,7 @@ func BaseEnv(t testing.TB) []string {
 	return []string{
 		"PATH=" + os.Getenv("PATH"),
 		"HOME=" + t.TempDir(),
+		"TMPDIR=" + tempDir(t),
 		"GORACE=atexit_sleep_ms=0",
 		"HTTP_PROXY=" + process.sandbox.url,
 		"HTTPS_PROXY=" + process.sandbox.url,

@@ -1,6 +1,6 @@
 //go:build unix
 
-package keepalive
+package work
 
 import (
 	"context"
@@ -13,10 +13,10 @@ import (
 
 func TestAProcessWithAReusedPIDCountsAsEnded(t *testing.T) {
 	self, err := FindProcess(os.Getpid())
-	if err != nil || self.ended() {
+	if err != nil || self.Ended() {
 		t.Fatalf("this process counts as ended: %v", err)
 	}
-	if earlier := (Process{PID: self.PID, Started: self.Started - 1}); !earlier.ended() {
+	if earlier := (Process{PID: self.PID, Started: self.Started - 1}); !earlier.Ended() {
 		t.Error("an earlier process with our PID counts as running")
 	}
 }

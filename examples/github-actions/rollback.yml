@@ -1,4 +1,4 @@
-# A deployment whose steps are stopped if the lock is lost or taken away.
+# A deployment that rolls back after a failure, but never without the lock.
 name: deploy
 on:
   push:
@@ -10,10 +10,6 @@ jobs:
   deploy:
     runs-on: ubuntu-latest
     timeout-minutes: 55
-    defaults:
-      run:
-        # The action provides this shell. A "run" step before the action needs "shell: bash".
-        shell: cloudlock-bash {0}
     steps:
       - uses: actions/checkout@v5
       # cloudlock cannot renew these keys, so they must outlast timeout-minutes.
@@ -24,6 +20,7 @@ jobs:
           role-duration-seconds: 3600
 
       - uses: cloudlock-cli/cloudlock@v1
+        id: lock
         with:
           lock: s3://acme-locks/prod
           wait: 20m
@@ -31,3 +28,15 @@ jobs:
 
       - run: ./migrate.sh
       - run: ./deploy.sh
+
+      # failure() is also true if the lock was busy or this build outdated, and another
+      # job may be deploying then. If the lock has been lost, this step does not start.
+      - run: ./rollback.sh
+        if: failure() && steps.lock.outputs.acquired == 'true'
+
+      # This needs no lock, so it runs even if that was lost.
+      - run: curl --fail --data "the deployment failed" "$CHAT_URL"
+        if: failure()
+        env:
+          CLOUDLOCK_UNGUARDED: true
+          CHAT_URL: ${{ secrets.CHAT_URL }}

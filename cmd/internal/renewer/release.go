@@ -1,0 +1,121 @@
+package renewer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
+	"github.com/cloudlock-cli/cloudlock/internal/work"
+	"github.com/cloudlock-cli/cloudlock/lockfile"
+)
+
+// A Release says what a holder gives up.
+type Release struct {
+	ID      string
+	Targets []config.Target
+	// ExitCode, if set, is the result for a kept lock to record.
+	ExitCode *int
+}
+
+// A Handed is what came of handing a release to the holder's renewer.
+type Handed struct {
+	// Left are the locks that the caller has to release itself. Their work has been stopped.
+	Left []config.Target
+	// Loss is set if a lock is known to have been lost.
+	Loss error
+	// Unfinished is set if the locks stay held, because some of their work cannot be stopped.
+	Unfinished error
+	// Lapsed is set if the renewer stopped early, so that a lock which is found gone was lost.
+	Lapsed bool
+}
+
+// Free releases a lock from this process.
+func (r Release) Free(ctx context.Context, lock *lockfile.Lock) error {
+	return releaseLock(ctx, lock, r.ID, r.ExitCode)
+}
+
+// Hand has the holder's renewer do the release, if this host has one. One on another host
+// ends when it next tries to renew.
+func (r Release) Hand(ctx context.Context, a *app.App) Handed {
+	h, found := findHold(r.ID)
+	ask := request{ExitCode: r.ExitCode}
+	for _, target := range r.Targets {
+		if i := h.indexOf(target); i >= 0 {
+			ask.Locks = append(ask.Locks, i)
+		}
+	}
+	if !found || len(ask.Locks) == 0 {
+		return Handed{Left: r.Targets}
+	}
+	ask.Caller, _ = work.FindProcess(os.Getpid()) // Without it, the caller counts as an outsider.
+
+	var handed Handed
+	got := h.ask(ctx, ask, func(warning string) { a.Log.Warn(warning) })
+	switch _, stillThere := findHold(r.ID); {
+	case ctx.Err() != nil:
+		return Handed{Unfinished: context.Cause(ctx)}
+	case got == nil && !stillThere:
+		got = &answer{Released: ask.Locks} // Its work ended just now.
+	case got == nil:
+		got = &answer{Survivors: h.takeOver(ctx, a, ask.Caller), Lapse: h.lapse()}
+		handed.Lapsed = true
+	}
+	if got.Lapse != "" {
+		a.Log.Warn(got.Lapse)
+	}
+	if len(got.Survivors) > 0 {
+		handed.Unfinished = errors.New("the lock is not released yet, because these could not be killed: " + strings.Join(got.Survivors, ", "))
+	}
+	for _, target := range r.Targets {
+		i := h.indexOf(target)
+		if loss, lost := h.lossOf(i); i >= 0 && lost && handed.Loss == nil {
+			handed.Loss = &lockfile.LostError{Status: lockfile.Status{Lock: h.Locks[i].URL}, Reason: loss.Reason}
+		}
+		if i < 0 || handed.Unfinished == nil && !slices.Contains(got.Released, i) {
+			handed.Left = append(handed.Left, target)
+		}
+	}
+	if handed.Unfinished == nil && (handed.Lapsed || got.Last) {
+		h.remove()
+	}
+	return handed
+}
+
+// takeOver does the part of a renewer that has ended or stalled, short of the release. It
+// returns the survivors.
+func (h hold) takeOver(ctx context.Context, a *app.App, caller work.Process) (survivors []string) {
+	_, stopped := work.ReadLoss(h.workLossFile())
+	if stopped {
+		// The guard may be giving the work its grace.
+		limit, cancel := context.WithTimeout(ctx, h.Grace+patience)
+		defer cancel()
+		ended, stop := h.Guard.Watch(limit, nil)
+		defer stop()
+		<-ended.Done()
+	}
+	// What a user has typed since a loss never was under the lock.
+	if h.Work != nil && (!stopped || !h.Work.Interactive) {
+		stop := h.Work.StopLeftovers(caller, h.Grace)
+		if len(stop.Asked) > 0 {
+			a.Log.Warn(leftoverWarning(stop))
+		}
+		if len(stop.Survivors) > 0 {
+			return stop.Survivors
+		}
+	}
+	// The guard goes first, or it would take the renewer's death for a loss.
+	h.Guard.Signal(syscall.SIGKILL)
+	h.Renewer.Signal(syscall.SIGKILL)
+	return nil
+}
+
+func leftoverWarning(stop *work.Stop) string {
+	return fmt.Sprintf("stopped what was still running under the lock: %s; start a process with %s=true if it is to outlive the lock",
+		strings.Join(stop.Asked, ", "), work.UnguardedVariable)
+}

@@ -1,0 +1,214 @@
+//go:build linux
+
+package process
+
+import (
+	"net/http"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/cloudlock-cli/cloudlock/internal/work"
+	"github.com/cloudlock-cli/cloudlock/test/internal/testenv"
+)
+
+const (
+	lockTheRest = `cloudlock acquire --while-pid $$ ` + shortLease + ` --id-file id >/dev/null || exit; `
+	// keepAlive is holdAlive for a script whose messages matter.
+	keepAlive = `exec 9>alive; flock 9; `
+	// hiddenChild has no parent, session or variable that would show whose it is, and ignores TERM.
+	hiddenChild = `(env -i setsid sh -c 'trap "" TERM; echo >hidden; while :; do sleep 0.1; done' &); `
+)
+
+// isolate runs a script in a PID namespace, beside a stranger that has to outlive it. The
+// script's status goes to the file "status".
+func (s *scene) isolate(script string) *command {
+	s.t.Helper()
+	s.write("script.sh", "#!/bin/sh\n"+script)
+	return s.container(ownProc, `(sleep 0.5; exec sleep 600) & stranger=$!
+		./script.sh; echo $? >status; `+untilFinish+`; kill $stranger; wait $stranger; echo $? >stranger`)
+}
+
+// leave ends what isolate began.
+func (s *scene) leave(container *command, words ...string) {
+	s.t.Helper()
+	s.write("finish", "")
+	container.expect(0, words...)
+	s.expectFile("stranger", "143")
+}
+
+// awaitSuccessor takes the lock as soon as it can, and fails if any of the script is alive then.
+func (s *scene) awaitSuccessor() {
+	s.t.Helper()
+	s.successor().expect(0)
+}
+
+func TestAScriptIsStoppedBeforeAnybodyElseHasItsLock(t *testing.T) {
+	t.Parallel()
+	strike := func(name string, sig syscall.Signal) func(*scene, *testenv.Proxy) {
+		return func(s *scene, _ *testenv.Proxy) {
+			if name == work.GuardName {
+				s.kill(s.find(name), sig)
+			} else {
+				s.kill(s.renewer(), sig)
+			}
+		}
+	}
+	for why, fault := range map[string]func(*scene, *testenv.Proxy){
+		"could not be renewed in time": func(_ *scene, proxy *testenv.Proxy) {
+			proxy.SetRule(testenv.Always(testenv.Action{Status: http.StatusServiceUnavailable}))
+		},
+		"revoked":                        func(s *scene, _ *testenv.Proxy) { s.shell("cloudlock unlock --force").expect(0) },
+		"renews the lease was killed":    strike("renewer", syscall.SIGKILL),
+		"renews the lease was suspended": strike("renewer", syscall.SIGSTOP),
+		"guard process was killed":       strike(work.GuardName, syscall.SIGKILL),
+		"guard process was suspended":    strike(work.GuardName, syscall.SIGSTOP),
+	} {
+		t.Run(why, func(t *testing.T) {
+			s, proxy := newProxiedScene(t)
+			container := s.isolate(lockTheRest + keepAlive + hiddenChild +
+				`sh -c 'exec 2>/dev/null; trap "echo >>terms" TERM; echo >ready; while :; do sleep 0.1; done'; echo >went-on`)
+			s.await("hidden")
+			s.await("ready")
+			fault(s, proxy)
+
+			s.env = append(s.env, s.bucket.Env()...) // The successor is not cut off.
+			s.awaitSuccessor()
+			s.expectFile("status", "143")
+			if terms := s.read("terms"); terms != "\n" || s.exists("went-on") {
+				t.Errorf("the command got TERM %d times, and the script went on: %v", len(terms), s.exists("went-on"))
+			}
+			s.leave(container, why)
+		})
+	}
+}
+
+func TestTheLockOutlastsAKilledScriptUntilItsChildrenEnd(t *testing.T) {
+	s := newScene(t)
+	container := s.isolate(lockTheRest + keepAlive + `(env -i setsid sh -c 'until [ -e done ]; do sleep 0.1; done' &); kill -9 $$`)
+	s.expectFile("status", "137")
+	s.run("--wait=8s", "true").expect(75)
+	s.write("done", "")
+	s.awaitSuccessor()
+	s.leave(container)
+}
+
+func TestAScriptCanRunTenTimesInARowWithoutWaiting(t *testing.T) {
+	s := newScene(t)
+	s.write("inner.sh", `cloudlock acquire --while-pid $$ >/dev/null`+"\nexit")
+	container := s.isolate(`for i in $(seq 10); do sh inner.sh || exit; done; cloudlock run true`)
+	s.expectFile("status", "0")
+	s.leave(container)
+}
+
+func TestAScriptInsideAScriptIsARunInsideARun(t *testing.T) {
+	s := newScene(t)
+	s.write("inner.sh", `id=$(cloudlock acquire --while-pid $$ --wait forever "$@") || exit
+		cloudlock run --id "$id" true && cloudlock release --strict --id "$id"`)
+	container := s.isolate(lockTheRest + `
+		sh inner.sh; a=$?
+		cloudlock run --wait forever true; b=$?
+		sh inner.sh --reentrant; c=$?
+		cloudlock run --reentrant true; d=$?
+		CLOUDLOCK_UNGUARDED=true cloudlock run --reentrant true; e=$?
+		cloudlock release --strict --id-file id; echo $a $b $c $d $e $? >results`)
+	s.expectFile("results", "64 64 0 0 75 0")
+	s.leave(container, "would wait for itself")
+}
+
+func TestAnInnerScriptsChildrenAreTheOutersToo(t *testing.T) {
+	s := newScene(t)
+	s.write("inner.sh", `cloudlock acquire --while-pid $$ --lock inner >/dev/null || exit; `+hiddenChild)
+	// The script's second lock must not wait for the keepers of its first, nor they for it.
+	container := s.isolate(lockTheRest + `cloudlock acquire --while-pid $$ --lock second >/dev/null; ` + keepAlive + `sh inner.sh; exit`)
+	s.await("hidden")
+	s.await("status")
+	s.shell("cloudlock unlock --force").expect(0)
+	s.awaitSuccessor()
+	s.run("--lock=second", "--lock=inner", "--wait=forever", "true").expect(0)
+	s.leave(container)
+}
+
+func TestAReleaseStopsWhatTheScriptLeftAndNoMore(t *testing.T) {
+	s := newScene(t)
+	container := s.isolate(`sleep 600 & earlier=$!; sleep 0.05
+		` + lockTheRest + `
+		CLOUDLOCK_UNGUARDED=true sleep 600 & daemon=$!
+		(` + keepAlive + `(sleep 600 &); sleep 600) & until [ -e alive ]; do sleep 0.05; done
+		cloudlock release --strict --id-file id 2>&1 | cat >said
+		flock --nonblock alive true && kill $earlier $daemon && cloudlock run true`)
+	s.expectFile("status", "0")
+	if said := s.read("said"); !strings.Contains(said, "stopped what was still running") {
+		t.Errorf("release said %q", said)
+	}
+	s.leave(container)
+}
+
+func TestAReleaseInOneSubshellLeavesAnothersWork(t *testing.T) {
+	s := newScene(t)
+	container := s.isolate(`
+		(until [ -e id ]; do sleep 0.05; done; sh -c 'echo >began; until [ -e released ]; do sleep 0.05; done' && echo >finished) &
+		(` + lockTheRest + `until [ -e sibling ] && [ -e began ]; do sleep 0.05; done; cloudlock release --id-file id; echo >released) &
+		until [ -e id ]; do sleep 0.05; done
+		sh -c 'echo >sibling; until [ -e released ]; do sleep 0.05; done' || exit; wait`)
+	s.expectFile("status", "0")
+	s.await("finished")
+	s.leave(container)
+}
+
+// GitLab's Kubernetes executor signals the shell's children alone, and then runs after_script.
+func TestAReleaseFromOutsideStopsTheScriptFirst(t *testing.T) {
+	t.Parallel()
+	for name, before := range map[string]string{
+		"through the renewer":    "",
+		"with a stalled renewer": "kill -STOP $(grep -l 'renewer-o[f]' /proc/[0-9]*/cmdline | cut -d/ -f3);",
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, _ := newProxiedScene(t) // In a directory, a paused write would block the others.
+			s.write("job.sh", `cloudlock acquire --while-pid $$ --grace 0.3s --id-file id >/dev/null; `+keepAlive+hiddenChild+`sleep 600`)
+			container := s.isolate(`sh job.sh & until [ -e hidden ]; do sleep 0.05; done; ` + before + `
+				cloudlock release --strict --id-file id && cloudlock run flock --nonblock alive true`)
+			s.expectFile("status", "0")
+			s.leave(container, "stopped what was still running")
+		})
+	}
+}
+
+func TestATimeoutStopsTheScript(t *testing.T) {
+	s := newScene(t)
+	container := s.isolate(`cloudlock acquire --while-pid $$ --timeout 1s --stop-signal HUP --keep >/dev/null; ` + keepAlive + `sleep 600`)
+	s.expectFile("status", strconv.Itoa(128+int(syscall.SIGHUP)))
+	s.awaitSuccessor()
+	if history := s.shell("cloudlock history --json").expect(0).output(); !strings.Contains(history, `"failed"`) {
+		t.Error("the history has no failure:", history)
+	}
+	s.leave(container, "--timeout was reached")
+}
+
+func TestAnInteractiveShellAndItsEarlierJobsAreSpared(t *testing.T) {
+	s := newScene(t)
+	s.need("bash")
+	// The namespace's first process stays a script, so that the shell is an ordinary one.
+	term := s.onTerminal(s.containerCommand(ownProc, `PS1='`+prompt+`' TERM=dumb bash --norc --noprofile --noediting +o history -i; exit`))
+	term.see(prompt)
+	term.enter(`sleep 600 & sleep 0.05; id=$(cloudlock acquire --while-pid $$ ` + shortLease + `)`)
+	term.expectStatus("0")
+	term.enter(`sh -c '` + keepAlive + `echo >ready; sleep 600'`)
+	s.await("ready")
+	s.shell("cloudlock unlock --force").expect(0)
+	s.awaitSuccessor()
+	term.expectStatus("143")
+	term.enter(`cloudlock release --id $id`)
+	term.expectStatus("76")
+	term.enter(`kill -0 %1`)
+	term.expectStatus("0")
+}
+
+func TestAScriptThatIsAContainersCommandGetsNoFurther(t *testing.T) {
+	s := newScene(t)
+	container := s.container(ownProc, lockTheRest+`echo >ready; for i in 1 2 3; do sleep 600 && exit 9; done; exit 3`)
+	s.await("ready")
+	s.shell("cloudlock unlock --force").expect(0)
+	container.expect(3)
+}
