@@ -124,6 +124,7 @@ func (j *job) continueWrapper() {
 
 // signal passes a signal on to the job, or to its process group.
 func (j *job) signal(sig syscall.Signal, toGroup bool) {
+	j.tree.noteDescendants()
 	if toGroup {
 		j.signalGroup(sig)
 	}
@@ -174,6 +175,7 @@ func (j *job) askToEnd(sig syscall.Signal, spareGroup bool) []string {
 }
 
 func (j *job) kill(empty func() bool) (survivors []string) {
+	j.tree.noteDescendants()
 	j.signalGroup(syscall.SIGKILL)
 	return killUntil(j.tree.killRound, empty)
 }

@@ -39,6 +39,9 @@ func (t *tree) isForeign(child process) bool { return t.foreign != nil && t.fore
 
 func (t *tree) emptyWithoutChildren() bool { return true }
 
+// noteDescendants has nothing to do, since an orphan falls to this process.
+func (t *tree) noteDescendants() {}
+
 // list returns what /proc shows of the tree. That is not sure enough for a signal.
 func (t *tree) list() []process {
 	table := readProcessTable()
