@@ -2,6 +2,7 @@ package lockfile_test
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
@@ -47,4 +48,34 @@ func TestALockIsClosedForAsLongAsItsDeleteIsValidAndLittleLonger(t *testing.T) {
 			}))
 		})
 	}
+}
+
+func TestAPauseWaitsForAReleasesDelete(t *testing.T) {
+	onBench(t, func(b *bench) {
+		b.store = withTraits{b.mem, lockfile.Traits{Delete: lockfile.DeleteAfterClosing}}
+		b.setFault(func(_ context.Context, method string, apply func() error) error {
+			if method == "Delete" {
+				time.Sleep(300 * time.Millisecond)
+			}
+			return apply()
+		})
+		released := b.start(plain, succeed)
+		_, err := b.lock().Pause(b.Context(), time.Hour, "")
+		b.must(errors.Join(err, <-released))
+		if b.status().Paused == nil || b.elapsed() > 2*time.Second {
+			b.Errorf("after %s the lock is %v", b.elapsed(), b.status())
+		}
+	})
+}
+
+func TestAPauseDoesNotSitOutADestroyThatCrashed(t *testing.T) {
+	onBench(t, func(b *bench) {
+		b.store = unconditional{b.mem, new(time.Time)}
+		b.must(b.run(kept, succeed))
+		_, _ = b.lock().Destroy(b.Context(), lockfile.DestroyOptions{})
+		_, err := b.lock().Pause(b.Context(), time.Hour, "")
+		if want[*lockfile.BusyError](b, err); b.elapsed() > time.Minute {
+			b.Errorf("it took %s", b.elapsed())
+		}
+	})
 }

@@ -153,6 +153,24 @@ func (f *file) inspect(ctx context.Context, decide func(record.View) (edit, erro
 	})
 }
 
+// inspectOnceReleased is inspect, except that it waits while a release's delete is on its
+// way. That takes one round trip, or about a minute if the releasing process has died.
+func (f *file) inspectOnceReleased(ctx context.Context, decide func(record.View) (edit, error)) error {
+	c := f.bucket.clock
+	for polls := 0; ; polls++ {
+		err := f.inspect(ctx, decide)
+		v := f.view()
+		releasing := is[*BusyError](err) && v.Record != nil && v.Record.State == record.Closing && v.LeaseLeft() <= releaseDeleteLife+closingMargin
+		if !releasing {
+			return err
+		}
+		f.Forget()
+		if err := c.SleepUntil(ctx, c.After(c.Backoff(polls, time.Second))); err != nil {
+			return err
+		}
+	}
+}
+
 // requireBucket tells a missing bucket from a missing lock where a read cannot.
 func (f *file) requireBucket(ctx context.Context) error {
 	if f.Last().Exists || f.slot != "" || f.bucketFound || !f.bucket.traits.BlindReads {

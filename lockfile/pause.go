@@ -38,7 +38,7 @@ func (l *Lock) PauseSlot(ctx context.Context, name string, d time.Duration, reas
 	if err != nil {
 		return Status{}, err
 	}
-	err = f.inspect(ctx, func(v record.View) (edit, error) {
+	err = f.inspectOnceReleased(ctx, func(v record.View) (edit, error) {
 		if v.Record == nil || v.Record.State == record.Closing && v.Leased() {
 			return edit{}, f.obstacle() // the delete that is on its way would take the pause with it
 		}
