@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cloudlock-cli/cloudlock/internal/appendlog"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
+	"github.com/cloudlock-cli/cloudlock/providers/oss/appendlog"
 )
 
 // The simulated stores, one for each way of deleting.

@@ -10,13 +10,13 @@ import (
 
 	"github.com/aliyun/aliyun-oss-go-sdk/oss"
 
-	"github.com/cloudlock-cli/cloudlock/internal/appendlog"
 	"github.com/cloudlock-cli/cloudlock/internal/cause"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 	"github.com/cloudlock-cli/cloudlock/providers/internal/connection"
 	"github.com/cloudlock-cli/cloudlock/providers/internal/credential"
 	"github.com/cloudlock-cli/cloudlock/providers/internal/request"
 	"github.com/cloudlock-cli/cloudlock/providers/internal/setting"
+	"github.com/cloudlock-cli/cloudlock/providers/oss/appendlog"
 )
 
 // Config names a bucket. One of Endpoint and Region is enough where it implies

@@ -17,10 +17,10 @@ import (
 
 	"github.com/aliyun/aliyun-oss-go-sdk/oss"
 
-	"github.com/cloudlock-cli/cloudlock/internal/appendlog"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 	"github.com/cloudlock-cli/cloudlock/providers/internal/reply"
 	"github.com/cloudlock-cli/cloudlock/providers/internal/request"
+	"github.com/cloudlock-cli/cloudlock/providers/oss/appendlog"
 )
 
 type store struct {

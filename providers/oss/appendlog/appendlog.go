@@ -5,6 +5,8 @@
 // repeat after a delete and a new create, so a late append can land on a
 // stranger's log. Each entry therefore holds the checksum of what its writer
 // believed to precede it, and counts only if that belief was right.
+//
+// It is not API. It stands outside internal so that the simulation in lockfile can run it.
 package appendlog
 
 import (
