@@ -11,7 +11,7 @@ import (
 // Having nothing to do comes first, since it makes a busy lock no concern of the caller's.
 func (h *holding) admit(f *file) error {
 	if err := h.work.needed(f, h.holder.ID); err != nil {
-		return err
+		return h.doubtFreshClaim(f, err)
 	}
 	if f.slot == "" {
 		if err := h.refuseIfPaused(f); err != nil {

@@ -2,6 +2,8 @@ package lockfile
 
 import (
 	"context"
+	"errors"
+	"time"
 
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
 )
@@ -96,4 +98,22 @@ func (h *holding) confirm(ctx context.Context) error {
 	}
 	h.startRenewing()
 	return nil
+}
+
+// withdrawalTime is how long after its claim a caller may find that its work cannot begin,
+// and have withdrawn it. On Cloud Storage that write has to wait a second.
+const withdrawalTime = 3 * time.Second
+
+// doubtFreshClaim turns being outdated into being busy while the higher sequence may yet
+// be withdrawn, if the caller can wait that long. The waiters behind a build see its claim
+// at once, and if they all left and it then never started, nothing would be deployed.
+func (h *holding) doubtFreshClaim(f *file, err error) error {
+	skip, ok := errors.AsType[*SkippedError](err)
+	if !ok || !skip.Outdated || h.over(h.waitUntil-withdrawalTime) {
+		return err
+	}
+	if s := skip.Status; s.State == Held && s.HeldFor < withdrawalTime && s.Holder.ID == f.view().Record.Sequence.By {
+		return &BusyError{Status: s}
+	}
+	return err
 }

@@ -211,3 +211,22 @@ func TestOptionsOfALaterRequestAreUsedOrRefused(t *testing.T) {
 		b.wantRequests("")
 	})
 }
+
+func TestWaiterOutlastsAClaimThatIsWithdrawnAtOnce(t *testing.T) {
+	onBench(t, func(b *bench) {
+		held, err := b.lock().Acquire(b.Context(), build(10).Options)
+		b.must(err)
+		older := b.start(patient(build(9)), succeed)
+		time.Sleep(time.Second)
+		b.must(b.lock().Withdraw(b.Context(), held.Holder.ID))
+		b.must(<-older)
+
+		b.hold(build(12))
+		began := time.Now()
+		_ = want[*lockfile.SkippedError](b, b.run(build(11), fail))
+		_ = want[*lockfile.SkippedError](b, b.run(patient(build(11)), fail))
+		if waited := time.Since(began); waited > 4*time.Second {
+			b.Errorf("an outdated build waited %s", waited)
+		}
+	})
+}

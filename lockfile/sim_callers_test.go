@@ -113,8 +113,9 @@ func (w *world) pickRun(r *rand.Rand) order {
 		if o[i].Rollback && r.IntN(2) == 0 {
 			o[i].Again, o[i].Rollback = true, false
 		}
-		if w.period > 0 && o[i].exclusive() && (o[i].Sequence == nil || o[i].Rollback || r.IntN(4) == 0) && r.IntN(5) > 0 {
+		if w.period > 0 && o[i].exclusive() && (o[i].Sequence == nil || r.IntN(3) == 0) && r.IntN(5) > 0 {
 			w.pickTask(r, &o[i].RunOptions)
+			o[i].Rollback = o[i].Sequence != nil && r.IntN(2) == 0
 		}
 	}
 	return o

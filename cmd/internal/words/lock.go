@@ -95,6 +95,9 @@ func Activity(part lockfile.Status) string {
 // ShortStatus is a status that is short enough for a live line. It leaves out a lease
 // that is being renewed, whose end would read as a forecast.
 func ShortStatus(s lockfile.Status) string {
+	if slots := state.Occupied(s); s.Holder == nil && s.Slot == "" && len(slots) > 0 && slots[0].Slot != "" {
+		return "slot " + slots[0].Slot + " " + ShortStatus(slots[0]) // a line has room for one
+	}
 	text := string(s.State)
 	if h := s.Holder; h != nil {
 		facts := append([]string{h.Command}, Labels(h)...)
