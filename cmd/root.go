@@ -18,6 +18,7 @@ import (
 
 // Main runs the command line and returns its exit code.
 func Main(args []string) int {
+	cobra.MousetrapHelpText = ""       // With it, cobra refuses to run from a shortcut on Windows.
 	cobra.EnableCommandSorting = false // The help lists them in the order of their groups.
 	a := &cli{App: app.New(), parser: flags.NewParser(args)}
 	root := newRootCommand(a)

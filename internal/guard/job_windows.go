@@ -14,13 +14,14 @@ const sigContinue = syscall.Signal(0)
 
 var systemEndingSignals []syscall.Signal
 
-// A job is the guard's child with its descendants, which all inherit the job
-// object that the wrapper put the guard in.
+// A job is the guard's child with its descendants, which all inherit two job
+// objects: the one that the wrapper put the guard in, and inside that the guard's own.
 type job struct {
 	changed chan struct{}
 	exit    chan int
 	pid     int
 	state   jobState
+	tree    JobObject
 }
 
 func inheritedLink(args []string) (*Link, error) {
@@ -52,9 +53,13 @@ func newJob() (*job, error) {
 var ShellOptions = []string{"/d", "/s", "/c"}
 
 func (j *job) start(spec Spec) (int, error) {
+	var err error
+	if j.tree, err = enterJobObject(); err != nil {
+		return 0, err
+	}
 	// In a group of its own, the job can be sent Ctrl-Break alone.
 	sys := &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP}
-	if last := len(spec.Args) - 1; last > 0 && slices.Equal(spec.Args[1:last], ShellOptions) {
+	if last := len(spec.Args) - 1; last > len(ShellOptions) && slices.Equal(spec.Args[last-len(ShellOptions):last], ShellOptions) {
 		// cmd.exe does not undo the usual escaping of arguments.
 		sys.CmdLine = windows.ComposeCommandLine(spec.Args[:last]) + ` "` + spec.Args[last] + `"`
 	}
@@ -80,7 +85,7 @@ func (j *job) poll() jobState {
 	default:
 	}
 	if j.state.ended {
-		members, err := ownJobObject.members()
+		members, err := j.tree.members()
 		j.state.empty = err == nil && len(members) == 0
 	}
 	return j.state
@@ -96,7 +101,7 @@ func (j *job) signal(sig syscall.Signal, _ bool) {
 }
 
 func (j *job) askToEnd(sig syscall.Signal, spareGroup bool) []string {
-	members, _ := ownJobObject.members()
+	members, _ := j.tree.members()
 	if !spareGroup {
 		j.signal(sig, true)
 	}
@@ -104,7 +109,7 @@ func (j *job) askToEnd(sig syscall.Signal, spareGroup bool) []string {
 }
 
 func (j *job) kill(empty func() bool) (survivors []string) {
-	return killUntil(ownJobObject.killRound, empty)
+	return killUntil(j.tree.killRound, empty)
 }
 
 // returnTerminal does nothing: a console has no foreground group.

@@ -14,9 +14,6 @@ import (
 // A JobObject holds the guard, the job and every descendant.
 type JobObject windows.Handle
 
-// ownJobObject stands, in a query, for the one that the caller is in.
-const ownJobObject JobObject = 0
-
 type procEntry struct{}
 
 // NewJobObject returns a job object whose processes are killed when it is
@@ -32,6 +29,16 @@ func NewJobObject() (JobObject, error) {
 		return 0, err
 	}
 	return o, nil
+}
+
+// enterJobObject puts the caller in a new job object, whose closing kills nobody. A query
+// needs a handle, and the guard has none to the wrapper's: that would keep it from closing.
+func enterJobObject() (JobObject, error) {
+	handle, err := windows.CreateJobObject(nil, nil)
+	if err != nil {
+		return 0, err
+	}
+	return JobObject(handle), windows.AssignProcessToJobObject(handle, windows.CurrentProcess())
 }
 
 // Add puts a process in the job object.

@@ -8,6 +8,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 )
 
@@ -37,21 +38,30 @@ func Parse(text string) (URL, error) {
 	if !found || !known {
 		return URL{}, errors.New("a lock URL looks like gs://BUCKET/NAME, azblob://CONTAINER/NAME, oss://BUCKET/NAME, s3://BUCKET/NAME or file:///DIR/NAME")
 	}
-	bucket, name, _ := strings.Cut(rest, "/")
 	if scheme == "file" {
-		if bucket != "" || rest == "" {
-			return URL{}, errors.New("a file URL has three slashes and an absolute path, as in file:///var/lock/backup")
-		}
-		if filepath.VolumeName(name) != "" {
-			rest = name // file:///C:/locks/backup
-		}
-		dir, name := path.Split(rest)
-		return URL{Vendor: vendor, Bucket: filepath.Clean(dir), Name: name}, nil
+		return parseFile(filepath.ToSlash(rest))
 	}
+	bucket, name, _ := strings.Cut(rest, "/")
 	if bucket == "" || strings.ContainsAny(bucket, "@:?") || carriesSettings(name) && !IsInherited(text) {
 		return URL{}, fmt.Errorf("write %s://BUCKET/NAME; keys, endpoint and region have settings of their own", scheme)
 	}
 	return URL{Vendor: vendor, Bucket: bucket, Name: name}, nil
+}
+
+// parseFile reads what follows file://. On Windows that may begin with a drive, with or
+// without the third slash.
+func parseFile(rest string) (URL, error) {
+	if onDrive := strings.TrimPrefix(rest, "/"); strings.HasSuffix(filepath.VolumeName(onDrive), ":") && filepath.IsAbs(onDrive) {
+		rest = onDrive
+	} else if !strings.HasPrefix(rest, "/") {
+		example := "file:///var/lock/backup"
+		if runtime.GOOS == "windows" {
+			example = "file:///C:/locks/backup"
+		}
+		return URL{}, errors.New("a file URL has three slashes and an absolute path, as in " + example)
+	}
+	dir, name := path.Split(rest)
+	return URL{Vendor: vendors["file"], Bucket: filepath.Clean(dir), Name: name}, nil
 }
 
 // IsInherited reports whether cloudlock itself gave the URL to this job or hook, so

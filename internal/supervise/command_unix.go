@@ -16,6 +16,11 @@ import (
 // defaultPath is searched when PATH is unset.
 const defaultPath = "/bin:/usr/bin"
 
+func findCommand(args []string) (command, error) {
+	path, err := resolve(args[0])
+	return command{path, args}, err
+}
+
 // resolve finds a command as execvp does. Unlike exec.LookPath it accepts
 // relative entries in PATH, and tells a missing file from a forbidden one.
 func resolve(name string) (string, error) {

@@ -66,6 +66,12 @@ func (s Spec) closeOutput() {
 	_ = s.Stderr.Close()
 }
 
+// A command is a program's file, and the arguments to start it with.
+type command struct {
+	path string
+	args []string
+}
+
 // A Lease is the time that a job has.
 type Lease interface {
 	// Remaining is the time until the job's whole tree must be dead.
@@ -116,7 +122,7 @@ func Prepare(spec Spec) (*Supervisor, error) {
 	if len(spec.Args) == 0 || spec.Args[0] == "" {
 		return nil, fmt.Errorf("%w: the name is empty", ErrNotFound)
 	}
-	path, err := resolve(spec.Args[0])
+	found, err := findCommand(spec.Args)
 	if i := strings.IndexAny(spec.Args[0], "= \t\n"); i >= 0 && errors.Is(err, ErrNotFound) {
 		// This is an assignment or a whole command line, and the rest may be a secret.
 		return nil, fmt.Errorf("%s…: %w", spec.Args[0][:i+1], ErrNotFound)
@@ -124,8 +130,9 @@ func Prepare(spec Spec) (*Supervisor, error) {
 	if err != nil {
 		return nil, err
 	}
+	spec.Args = found.args
 	spec.StopSignal = cmp.Or(spec.StopSignal, syscall.SIGTERM)
-	s := &Supervisor{spec: spec, path: path, signals: newRouter(context.Background())}
+	s := &Supervisor{spec: spec, path: found.path, signals: newRouter(context.Background())}
 	if s.guard, err = startGuard(spec); err != nil {
 		s.signals.close()
 		return nil, err
