@@ -3,6 +3,7 @@
 package recipes
 
 import (
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -155,7 +156,8 @@ func testPod(t *testing.T, pod podSpec, locked container) {
 		s.start(argv, holding).untilRan(1).signal(syscall.SIGKILL).exits(137)
 		retry := s.start(argv).untilWaiting()
 		// This stands in for the minute that the lease has left.
-		s.shell("cloudlock unlock --force --now " + find(t, `(--lock=\S+)`, line)).exits(0)
+		object := s.path("store", find(t, `--lock=\w+://(\S+)`, line))
+		check(t, os.Chtimes(object, time.Time{}, time.Now().Add(-2*time.Minute)))
 		retry.exits(0)
 		s.wantRan(job, job)
 		s.wantReleased()
