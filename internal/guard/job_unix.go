@@ -67,7 +67,8 @@ func (j *job) start(spec Spec) (int, error) {
 		syscall.CloseOnExec(fd)
 	}
 	// Descriptors from 3 up pass through at their own numbers.
-	attr := &syscall.ProcAttr{Env: spec.Env, Files: []uintptr{0, 1, 2}, Sys: jobAttributes()}
+	attr := &syscall.ProcAttr{Dir: spec.Dir, Env: spec.Env, Files: []uintptr{0, 1, 2}, Sys: jobAttributes()}
+	attr.Sys.Credential = spec.User.credential()
 	if spec.Foreground && j.terminal != nil && j.terminal.Foreground() == j.wrapperGroup {
 		attr.Sys.Foreground, attr.Sys.Ctty = true, j.terminal.fd
 	}
@@ -77,6 +78,17 @@ func (j *job) start(spec Spec) (int, error) {
 	}
 	j.tree = newTree(pid)
 	return pid, err
+}
+
+func (u User) credential() *syscall.Credential {
+	if len(u.Groups) == 0 {
+		return nil
+	}
+	c := &syscall.Credential{Uid: uint32(u.UID), Gid: uint32(u.Groups[0])}
+	for _, group := range u.Groups {
+		c.Groups = append(c.Groups, uint32(group))
+	}
+	return c
 }
 
 // poll reaps the job and the orphans that the guard has adopted.

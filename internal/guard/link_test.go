@@ -25,7 +25,7 @@ func TestOrdersArriveIntact(t *testing.T) {
 	want := Order{Kind: SignalGroup, Deadline: -time.Hour, Signal: syscall.SIGTERM, Spec: Spec{
 		Path: "/bin/x", Args: []string{"x", "", "\xff\n"}, Env: []string{strings.Repeat("e", 1<<20)},
 		StopSignal: syscall.SIGINT, Grace: 1, LeaseGrace: 2, Timeout: 1<<63 - 1, LeaveChildren: true, Foreground: true, CloseStdout: true, CloseStderr: true,
-		StopCommand: []string{"sh", "-c", "stop"}, AwaitBackground: true, Held: []int{7, 9}, Input: "in",
+		StopCommand: []string{"sh", "-c", "stop"}, AwaitBackground: true, Held: []int{7, 9}, Input: "in", User: User{UID: 5, Groups: []int{6, 8}}, Dir: "/home",
 	}}
 	if err := link.Order(want, time.Minute); err != nil {
 		t.Fatal(err)

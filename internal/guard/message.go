@@ -9,6 +9,8 @@ import (
 // A Spec says what to run and how to stop it.
 type Spec struct {
 	Path          string
+	User          User
+	Dir           string // empty for the guard's own
 	Args, Env     []string
 	StopSignal    syscall.Signal // asks the job to end
 	Grace         time.Duration
@@ -26,6 +28,13 @@ type Spec struct {
 	Held []int
 	// Input is the stdin of a script under RunScript.
 	Input string
+}
+
+// A User is who a job and its stop command run as, on Unix. The zero User is the guard's own.
+type User struct {
+	UID int
+	// Groups has the primary group first.
+	Groups []int
 }
 
 // A Reason says why a job was stopped.
@@ -118,6 +127,9 @@ func (o *Order) fields(c *codec) {
 	c.flag(&o.Spec.AwaitBackground)
 	list(c, &o.Spec.Held, number)
 	c.text(&o.Spec.Input)
+	number(c, &o.Spec.User.UID)
+	list(c, &o.Spec.User.Groups, number)
+	c.text(&o.Spec.Dir)
 }
 
 func (r *Report) fields(c *codec) {

@@ -28,18 +28,18 @@ type ScriptResult struct {
 	Output string
 }
 
-// launch starts a script with the given text as its stdin.
-func (j *job) launch(args, env []string, input string, output *os.File) (*script, error) {
+// launch starts a script with the user, the environment and the input of spec.
+func (j *job) launch(args []string, spec Spec, output *os.File) (*script, error) {
 	stdin, feed, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = stdin.Close() }()
 	go func() {
-		_, _ = io.WriteString(feed, input)
+		_, _ = io.WriteString(feed, spec.Input)
 		_ = feed.Close()
 	}()
-	return j.startScript(args, env, stdin, output)
+	return j.startScript(args, spec, stdin, output)
 }
 
 // settle returns the result of a script, and kills it if it is still running.
@@ -75,7 +75,7 @@ func (w *watch) awaitScript(s *script, limit time.Duration, orders <-chan Order)
 
 // runScript obeys the order RunScript.
 func (w *watch) runScript(spec Spec, orders <-chan Order) {
-	s, err := w.job.launch(spec.Args, spec.Env, spec.Input, os.Stderr)
+	s, err := w.job.launch(spec.Args, spec, os.Stderr)
 	if err != nil {
 		w.out.send(Report{Kind: Done, Result: Result{Script: ScriptResult{End: ScriptNotStarted, Errno: errnoOf(err)}}})
 		return

@@ -14,9 +14,10 @@ type script struct {
 	exitCode int
 }
 
-func (j *job) startScript(args, env []string, stdin, output *os.File) (*script, error) {
+func (j *job) startScript(args []string, spec Spec, stdin, output *os.File) (*script, error) {
 	pid, err := syscall.ForkExec(args[0], args, &syscall.ProcAttr{
-		Env: env, Files: []uintptr{stdin.Fd(), output.Fd(), output.Fd()}, Sys: &syscall.SysProcAttr{Setsid: true},
+		Dir: spec.Dir, Env: spec.Env, Files: []uintptr{stdin.Fd(), output.Fd(), output.Fd()},
+		Sys: &syscall.SysProcAttr{Setsid: true, Credential: spec.User.credential()},
 	})
 	if err != nil {
 		return nil, err

@@ -17,10 +17,10 @@ type script struct {
 
 // startScript writes the command line itself, as cmd.exe does not undo the usual
 // escaping of the last argument.
-func (j *job) startScript(args, env []string, stdin, output *os.File) (*script, error) {
+func (j *job) startScript(args []string, spec Spec, stdin, output *os.File) (*script, error) {
 	last := len(args) - 1
 	process, err := os.StartProcess(args[0], args, &os.ProcAttr{
-		Env: env, Files: []*os.File{stdin, output, output},
+		Env: spec.Env, Files: []*os.File{stdin, output, output},
 		Sys: &syscall.SysProcAttr{CmdLine: windows.ComposeCommandLine(args[:last]) + ` "` + args[last] + `"`},
 	})
 	if err != nil {

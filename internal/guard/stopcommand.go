@@ -54,7 +54,7 @@ func (w *watch) startStopCommand() error {
 	}
 	defer func() { _ = theirs.Close() }()
 	c := &w.stopCommand
-	if c.script, err = w.job.launch(w.spec.StopCommand, w.spec.Env, "", theirs); err != nil {
+	if c.script, err = w.job.launch(w.spec.StopCommand, w.spec, theirs); err != nil {
 		_ = ours.Close()
 		return err
 	}

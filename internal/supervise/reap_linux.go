@@ -14,11 +14,11 @@ import (
 // claimTime is how long a dead child is left for whoever started it.
 const claimTime = time.Second
 
-// reapStrays reaps the children that nobody waits for, which the wrapper comes
+// ReapStrays reaps the children that nobody waits for, which the wrapper comes
 // by as PID 1, as a subreaper, or through exec. Waiting for any child would
 // steal the exit status of an SDK's credential helper, so it takes only those
 // that have lain unclaimed. None is reaped once stop has returned.
-func reapStrays() (stop func()) {
+func ReapStrays() (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var reaping sync.Mutex
 	reap := func(pid int) {

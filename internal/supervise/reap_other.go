@@ -2,5 +2,5 @@
 
 package supervise
 
-// reapStrays has nothing to do: only on Linux does the wrapper adopt orphans.
-func reapStrays() (stop func()) { return func() {} }
+// ReapStrays has nothing to do: only on Linux does the wrapper adopt orphans.
+func ReapStrays() (stop func()) { return func() {} }

@@ -122,7 +122,7 @@ func (r *run) start() error {
 		Grace: r.spec.Grace, LeaseGrace: r.lease.Grace(), Timeout: r.spec.Timeout,
 		LeaveChildren: r.spec.LeaveChildren, Foreground: r.control.startsInForeground(),
 		CloseStdout: r.spec.Stdout != nil, CloseStderr: r.spec.Stderr != nil,
-		AwaitBackground: r.spec.AwaitBackground, Held: r.held,
+		AwaitBackground: r.spec.AwaitBackground, Held: r.held, User: r.spec.User, Dir: r.spec.Dir,
 	}}
 	if r.spec.StopCommand != "" {
 		order.Spec.StopCommand = systemShell(r.spec.StopCommand)

@@ -28,6 +28,9 @@ type Script struct {
 	Text  string
 	Env   []string
 	Input []byte
+	// User and Dir are as in [Spec].
+	User User
+	Dir  string
 	// Limit is the time after which it is killed, with its process group.
 	Limit time.Duration
 }
@@ -45,7 +48,7 @@ func RunScript(ctx context.Context, s Script) (ScriptResult, error) {
 	}
 	startedAt, pid := boottime.Now(), 0
 	// A guard that takes no order has gone, which the end of its reports shows.
-	_ = g.order(guard.Order{Kind: guard.RunScript, Spec: guard.Spec{Args: systemShell(s.Text), Env: s.Env, Input: string(s.Input), Timeout: s.Limit}})
+	_ = g.order(guard.Order{Kind: guard.RunScript, Spec: guard.Spec{Args: systemShell(s.Text), Env: s.Env, User: s.User, Dir: s.Dir, Input: string(s.Input), Timeout: s.Limit}})
 	defer context.AfterFunc(ctx, func() { _ = g.order(guard.Order{Kind: guard.Revoke}) })()
 	for report := range g.reports {
 		switch report.Kind {
@@ -68,7 +71,7 @@ func RunScript(ctx context.Context, s Script) (ScriptResult, error) {
 
 // runStopCommand does that for a guard that failed. The job has been killed by then.
 func (r *run) runStopCommand() ScriptResult {
-	result, err := RunScript(context.Background(), Script{Text: r.spec.StopCommand, Env: r.env, Limit: r.spec.Grace})
+	result, err := RunScript(context.Background(), Script{Text: r.spec.StopCommand, Env: r.env, User: r.spec.User, Dir: r.spec.Dir, Limit: r.spec.Grace})
 	if err != nil {
 		errno, _ := errors.AsType[syscall.Errno](err)
 		return ScriptResult{End: ScriptNotStarted, Errno: cmp.Or(errno, syscall.EINTR)}

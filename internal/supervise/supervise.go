@@ -38,6 +38,10 @@ const blockingCalls = 7
 // A Spec says what to run and how to stop it.
 type Spec struct {
 	Args []string
+	// User and Dir are those of the job and its stop command, on Unix. Their zero values
+	// mean this process's own.
+	User User
+	Dir  string
 	// StopSignal asks the job to end, and is what a TERM is forwarded as. Zero
 	// means TERM.
 	StopSignal syscall.Signal
@@ -82,6 +86,9 @@ type Lease interface {
 	// Renewed receives after each renewal.
 	Renewed() <-chan struct{}
 }
+
+// A User is who a job runs as.
+type User = guard.User
 
 // A Result says how a job ended.
 type Result = guard.Result
@@ -137,7 +144,7 @@ func Prepare(spec Spec) (*Supervisor, error) {
 		s.signals.close()
 		return nil, err
 	}
-	s.stopReaping = reapStrays()
+	s.stopReaping = ReapStrays()
 	guard.ReserveThreads(blockingCalls)
 	return s, nil
 }

@@ -8,6 +8,7 @@ package capture
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"sync"
 )
@@ -26,7 +27,7 @@ type Tee struct {
 
 // Start returns a Tee that copies to stdout and stderr, and remembers the last
 // limit bytes of the two together.
-func Start(stdout, stderr *os.File, limit int) (*Tee, error) {
+func Start(stdout, stderr io.Writer, limit int) (*Tee, error) {
 	t := &Tee{tail: &tail{limit: limit}}
 	var err error
 	if t.Stdout, err = t.add(stdout); err != nil {
@@ -41,7 +42,7 @@ func Start(stdout, stderr *os.File, limit int) (*Tee, error) {
 	return t, nil
 }
 
-func (t *Tee) add(destination *os.File) (*os.File, error) {
+func (t *Tee) add(destination io.Writer) (*os.File, error) {
 	ours, jobs, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -53,9 +54,11 @@ func (t *Tee) add(destination *os.File) (*os.File, error) {
 	return jobs, nil
 }
 
-func sameFile(a, b *os.File) bool {
-	infoA, errA := a.Stat()
-	infoB, errB := b.Stat()
+func sameFile(a, b io.Writer) bool {
+	fileA, _ := a.(*os.File) // Stat fails on a nil file.
+	fileB, _ := b.(*os.File)
+	infoA, errA := fileA.Stat()
+	infoB, errB := fileB.Stat()
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 

@@ -1,7 +1,9 @@
 package capture
 
 import (
+	"cmp"
 	"errors"
+	"io"
 	"os"
 	"sync/atomic"
 	"syscall"
@@ -18,9 +20,10 @@ const (
 // A stream copies one pipe to its destination. Reading and writing each have a
 // goroutine, so that the tail can be completed while a write is stuck.
 type stream struct {
-	pipe, destination *os.File
-	tail              *tail
-	chunks            chan []byte
+	pipe        *os.File
+	destination io.Writer
+	tail        *tail
+	chunks      chan []byte
 
 	// ended is closed when the job has ended, read when all its output is in the
 	// tail, and passed when all has been written.
@@ -31,7 +34,7 @@ type stream struct {
 	failure   atomic.Pointer[error]
 }
 
-func startStream(pipe, destination *os.File, tail *tail) *stream {
+func startStream(pipe *os.File, destination io.Writer, tail *tail) *stream {
 	s := &stream{
 		pipe: pipe, destination: destination, tail: tail, chunks: make(chan []byte),
 		ended: make(chan struct{}), read: make(chan struct{}), passed: make(chan struct{}),
@@ -81,7 +84,7 @@ func (s *stream) writeAll() {
 	defer close(s.passed)
 	readerLeft := false
 	for chunk := range s.chunks {
-		switch err := write(s.destination, chunk); {
+		switch err := Write(s.destination, chunk); {
 		case err == nil:
 		case isBrokenPipe(err):
 			readerLeft = true
@@ -93,14 +96,15 @@ func (s *stream) writeAll() {
 		}
 	}
 	if s.stillOpen && !readerLeft {
-		handOver(s.pipe, s.destination)
+		file, _ := s.destination.(*os.File) // Any other writer ends with this process.
+		handOver(s.pipe, cmp.Or(file, os.Stderr))
 	}
 	_ = s.pipe.Close()
 }
 
-// write waits for room even if another process that shares the file, as ssh and
+// Write waits for room even if another process that shares the file, as ssh and
 // Node do, has made it non-blocking.
-func write(f *os.File, p []byte) error {
+func Write(f io.Writer, p []byte) error {
 	for len(p) > 0 {
 		n, err := f.Write(p)
 		if !errors.Is(err, syscall.EAGAIN) {
