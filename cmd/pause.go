@@ -26,7 +26,8 @@ func newPauseCommand(a *cli) *cobra.Command {
 		Short: "Start no job under the lock for a while",
 		Long: `Keep new jobs from starting, until the time is up or resume is called. A job
 that is running is left alone, and so is the history. Meanwhile a caller with
---every or --schedule skips, unless it has --again. Any other is busy.
+--every or --schedule skips, unless it has --again, or waits with --catch-up or
+--retries. Any other is busy. pause says which scheduled runs it covers.
 
 --all pauses every lock that list shows. A lock that is neither kept nor held
 has no object, so it has to be paused by name.`,
@@ -47,10 +48,15 @@ func (o *pauseOptions) run(a *cli, c *cobra.Command, prefix string) error {
 		return config.Usage("pause needs --for with a positive duration", "write one such as --for 90m or --for 2d; a pause always ends, so that none is forgotten")
 	}
 	pause := func(ctx context.Context, lock *lockfile.Lock) error {
-		if _, err := lock.Pause(ctx, length, o.reason); err != nil {
+		status, err := lock.Pause(ctx, length, o.reason)
+		if err != nil {
 			return err
 		}
-		a.Log.Info(fmt.Sprintf("paused %s for %s", lock.URL(), words.BriefLimit(length)))
+		message := fmt.Sprintf("paused %s for %s", lock.URL(), words.BriefLimit(length))
+		if firings, known := status.PausedFirings(); known {
+			message += ", which covers " + words.Firings(firings)
+		}
+		a.Log.Info(message)
 		o.warnOfSurprises(ctx, a, lock)
 		return nil
 	}

@@ -37,6 +37,7 @@ exits 0.`,
 
 // runNotes follow the flags in the help.
 const runNotes = `More examples:
+  cloudlock run --lock db --schedule @daily --catch-up 6h --retries 2 -- ./dump
   cloudlock run --lock sync --every 1h --capture --ping "$PING_URL" -- ./sync.sh
   cloudlock run --lock migrate --once v7 --wait 5m -- ./migrate.sh
   cloudlock run --lock prod --wait 20m --sequence "$BUILD" -- ./deploy.sh
@@ -52,8 +53,10 @@ The exit status is the job's, or: 64 bad usage, 69 store failure, 75 busy,
 
 The job gets these variables:
 
-    CLOUDLOCK_HELD_LOCK  the URL of the lock, or of the first one given
-    CLOUDLOCK_HELD_ID    the holder's ID
-    CLOUDLOCK_HELD_IDS   that ID, and those of the runs around this one
-    CLOUDLOCK_SLOT       the slot, under --slots or --pool
-    CLOUDLOCK_FENCE      a number that rises with each holder of a kept lock`
+    CLOUDLOCK_HELD_LOCK     the URL of the lock, or of the first one given
+    CLOUDLOCK_HELD_ID       the holder's ID
+    CLOUDLOCK_HELD_IDS      that ID, and those of the runs around this one
+    CLOUDLOCK_SLOT          the slot, under --slots or --pool
+    CLOUDLOCK_FENCE         a number that rises with each holder of a kept lock
+    CLOUDLOCK_SCHEDULED_AT  when the run was due, under --schedule or --every
+    CLOUDLOCK_ATTEMPT       which attempt at that run this is, from 1`

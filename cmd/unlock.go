@@ -72,6 +72,8 @@ func (o *unlockOptions) run(ctx context.Context, a *cli, c *cobra.Command, lock 
 	switch {
 	case err != nil:
 		return err
+	case found.State == lockfile.Free && state.PeriodOf(found).Retry != nil:
+		a.Log.Info(what + " was free, and its retries are now called off")
 	case found.State == lockfile.Free && found.AvailableIn == 0:
 		hint := ""
 		if !state.IsKept(found) && found.Slot == "" {

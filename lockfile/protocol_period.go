@@ -26,7 +26,9 @@ const (
 type period struct {
 	schedule   Schedule
 	start, end time.Time
-	jobHash    string
+	// zone is the schedule's own, in which start has the date that its user expects.
+	zone    *time.Location
+	jobHash string
 
 	catchUp, retryDelay time.Duration
 	retries             int
@@ -49,7 +51,7 @@ func newPeriod(o RunOptions, now time.Time) *period {
 	if o.At.IsZero() && end.Sub(now) <= min(earlyStart, end.Sub(start)/10) {
 		start, end = o.Schedule.Period(end)
 	}
-	p := &period{schedule: o.Schedule, start: start.UTC(), end: end.UTC(), again: o.Again, spellings: map[string]bool{}}
+	p := &period{schedule: o.Schedule, start: start.UTC(), end: end.UTC(), zone: start.Location(), again: o.Again, spellings: map[string]bool{}}
 	if !o.Again { // that is a person, who wants one attempt, now
 		p.catchUp, p.retries, p.retryFailed = o.CatchUp, o.Retries, o.RetryFailed || o.Retries > 0
 		p.jobHash = shortHash(o.Job, 2) // a command line may hold a password, and two bytes confirm no guess

@@ -163,7 +163,6 @@ func (s *standby) pauseAfter(err error) (pause time.Duration, mayPass bool) {
 	c := s.bucket.clock
 	look := min(firstLook+(c.Now()-s.began)/16, rarestLook) + c.Jitter(retrySpread, 1)
 	skipped, isSkip := errors.AsType[*SkippedError](err)
-	lost, isLoss := errors.AsType[*LostError](err)
 	switch {
 	case isSkip && skipped.lasts == untilRetry:
 		s.answered, s.obstacle = true, nil
@@ -179,7 +178,7 @@ func (s *standby) pauseAfter(err error) (pause time.Duration, mayPass bool) {
 		}
 		s.answered, s.obstacle = true, err
 		return look, true
-	case isLoss && lost.Status.State == "", s.isOutage(err):
+	case is[*LostError](err), s.isOutage(err): // no job had started, so a loss costs nothing
 		s.obstacle = err
 		return look, true
 	}

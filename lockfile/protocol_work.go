@@ -112,7 +112,10 @@ func (w *work) settle(r *record.Record, end record.Outcome, now time.Time) {
 // attemptMade returns the claim that a call which has its locks made for its first period.
 func (c *call) attemptMade() record.Claim {
 	if i := slices.IndexFunc(c.works, (*work).periodic); i >= 0 {
-		return c.works[i].period.made
+		p := c.works[i].period
+		made := p.made
+		made.Start = made.Start.In(p.zone)
+		return made
 	}
 	return record.Claim{}
 }

@@ -26,7 +26,7 @@ type Schedule interface {
 }
 
 // ScheduledAt returns the start of the period that the lease is for, which is when its
-// job was due. It is zero if no lock has a Schedule. Of several, it is the first one's.
+// job was due, in the schedule's time zone. It is zero if no lock has a Schedule. Of several, it is the first one's.
 func (l *Lease) ScheduledAt() time.Time { return l.attempt.Start }
 
 // Attempt counts the attempts at that period across all callers, from 1. It is zero if no
@@ -112,6 +112,32 @@ func (l *Lock) Owed(ctx context.Context, o RunOptions) (bool, Status, error) {
 		return o.Retries > 0 && last.Died && last.ReportedBy == "", f.status(), nil
 	}
 	return !skips || skipped.lasts == untilRetry, f.status(), nil
+}
+
+// RecordFailedStart enters in the history that a scheduled job cannot start on this host,
+// as when its program is missing. The failure is recorded as [Lease.Release] would record
+// it. No lease is taken, so the period stays open for a host that can run the job. Nothing
+// is written if the lock is held, the period has had its run, or the same is on record.
+func (l *Lock) RecordFailedStart(ctx context.Context, o RunOptions, failure error) error {
+	if o.Schedule == nil || failure == nil {
+		return invalid("a failed start needs a schedule and a failure")
+	}
+	f, p := l.file(), newPeriod(o, l.bucket.clock.Wall())
+	run := newJobError(failure, func(string) bool { return false }).outcome(false)
+	if run == nil || run.Outcome != record.Failed {
+		run = &record.Run{Outcome: record.Failed, Reason: reasonOf(failure)}
+	}
+	return f.inspect(ctx, func(v record.View) (edit, error) {
+		if v.Record == nil || v.Busy() || p.refusal(f, v.Periods()) != nil {
+			return edit{}, nil
+		}
+		// A fleet with one mistyped line would otherwise fill the history in a night.
+		if last := v.Record.LastRun; last != nil && last.Outcome == run.Outcome && last.Reason == run.Reason && !last.EndedAt.Before(p.start) {
+			return edit{}, nil
+		}
+		run.Host, run.StartedAt, run.EndedAt = thisProcess().Host, record.Stamp(v.Date), record.Stamp(v.Date)
+		return edit{write, p.enteredIn(v.Vacated(), v.Date).WithRun(*run)}, nil
+	})
 }
 
 // withSchedulesOnRecord gives its lock's own schedule to each request that asks to run

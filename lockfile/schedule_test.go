@@ -121,7 +121,7 @@ func TestRunThatAPauseCoveredIsMissedUntilOneStarts(t *testing.T) {
 	onBench(t, func(b *bench) {
 		b.must(b.run(hourly, succeed))
 		b.sleepUntil(30 * time.Minute)
-		covered := b.pause(2 * time.Hour).PausedFirings()
+		covered, _ := b.pause(2 * time.Hour).PausedFirings()
 		if covered.Count != 2 || covered.First.Sub(b.began) != time.Hour || covered.Last.Sub(b.began) != 2*time.Hour {
 			b.Errorf("%+v", covered)
 		}
@@ -129,7 +129,7 @@ func TestRunThatAPauseCoveredIsMissedUntilOneStarts(t *testing.T) {
 		b.sleepUntil(150 * time.Minute)
 		b.must(b.run(plain, succeed))
 		b.wantPeriod(3*time.Hour, time.Hour)
-		if covered := b.pause(time.Minute).PausedFirings(); covered.Count != 0 {
+		if covered, known := b.pause(time.Minute).PausedFirings(); covered.Count != 0 || !known {
 			b.Errorf("%+v", covered)
 		}
 		b.wantPeriod(3*time.Hour, time.Hour)

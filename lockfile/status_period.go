@@ -44,9 +44,11 @@ type Clash struct {
 // Firings are the times at which runs are due, in some stretch of time.
 type Firings struct {
 	First, Last time.Time
-	// Count stops at 10,000.
-	Count int
+	Count       int
 }
+
+// MaxFirings is as far as [Firings] are counted.
+const MaxFirings = calendar.MaxCount
 
 // retryPatience is how long a retry may be due and still be expected. Callers who stand
 // by start it within seconds, so after this none is left.
@@ -89,19 +91,21 @@ func retryOf(v record.View, known record.Periods) *Retry {
 	return &Retry{Attempt: last.Attempt + 1, Attempts: last.Retries + 1, DueAt: record.Stamp(due)}
 }
 
-// PausedFirings returns those that are still to come in the pause that is in force. It
-// finds none for a schedule of a program's own kind.
-func (s Status) PausedFirings() (firings Firings) {
+// PausedFirings returns those that are still to come in the pause that is in force. They
+// are not known without a pause and a schedule, or for a schedule of a program's own kind.
+func (s Status) PausedFirings() (firings Firings, known bool) {
 	if s.Paused == nil || s.Period == nil {
-		return firings
+		return firings, false
 	}
-	if schedule, ok := calendar.Stored(s.Period.Schedule, s.Period.NextRun); ok {
-		first := calendar.DueAfter(schedule, s.ReadAt)
-		if firings.Count, firings.Last = calendar.Count(schedule, first, s.Paused.Until); firings.Count > 0 {
-			firings.First = first
-		}
+	schedule, known := calendar.Stored(s.Period.Schedule, s.Period.NextRun)
+	if !known {
+		return firings, false
 	}
-	return firings
+	first := calendar.DueAfter(schedule, s.ReadAt)
+	if firings.Count, firings.Last = calendar.Count(schedule, first, s.Paused.Until); firings.Count > 0 {
+		firings.First = first
+	}
+	return firings, true
 }
 
 // pausedSince returns when a pause that is asked for now counts as having begun. One that

@@ -42,7 +42,7 @@ func Code(err error) int {
 	switch {
 	case err == nil:
 		return 0
-	case cause.Is[*lockfile.LostError](err):
+	case cause.Is[*lockfile.LostError](err), cause.Is[*lockfile.DiedError](err):
 		return Lost
 	case cause.Is[*config.Error](err), errors.Is(err, lockfile.ErrInvalid):
 		return Usage

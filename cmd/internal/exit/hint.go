@@ -30,7 +30,7 @@ func Hint(err error) string {
 		return e.Hint
 	}
 	if e, ok := errors.AsType[*lockfile.BusyError](err); ok && e.OtherSchedule != "" {
-		return "give each job its own lock, as in --lock db-sync and --lock db-nightly; if it is one job, give every host the same schedule and time zone"
+		return "give each job its own lock, as in --lock db-sync and --lock db-nightly; if it is one job, give every host the same schedule and time zone; --again accepts a change at once"
 	}
 	if e, ok := errors.AsType[*lockfile.ForeignError](err); ok {
 		return e.Hint
@@ -60,7 +60,7 @@ func flagAdvice(err error) string {
 	for why, advice := range map[error]string{
 		cause.ErrEndlessRun:      "pass a finite --ttl; only acquire takes forever",
 		cause.ErrPeriodAndKey:    "keep one of --every, --schedule and --once",
-		cause.ErrNothingToRepeat: "--retry-failed and --again go with --every, --schedule or --once, and --again with --sequence too",
+		cause.ErrNothingToRepeat: "--retry-failed and --again go with --every, --schedule or --once; --again also takes --sequence, or a lock that has a schedule on record",
 		cause.ErrStepOptions:     "with --id, drop --keep, --min-hold, --label, --every, --schedule, --once, --sequence, --slots, --pool and --shared: a step runs under the lock as acquire took it",
 		cause.ErrSlotCount:       SlotCountHint,
 		cause.ErrSlotName:        SlotNameHint,

@@ -39,16 +39,9 @@ func applyPeriod(line Line, options *lockfile.RunOptions) (err error) {
 			return config.Usage("the key for --once is empty", "pass a commit or a schema version"+exit.UnsetHint)
 		}
 	case line.Has(every):
-		var d time.Duration
-		if d, err = config.ParseDuration(line.Text(every)); err == nil {
-			options.Schedule, err = schedule.Every(d)
-		}
-		if isCron(line.Text(every)) {
-			return config.Usage("--every takes a duration", "a cron expression goes after --schedule, as in --schedule @daily")
-		}
-		if err != nil {
-			return config.Usage("--every is not a valid period", err.Error())
-		}
+		options.Schedule, err = parseInterval(every.String(), line.Text(every))
+	case strings.HasPrefix(line.Text(cron), everyName):
+		options.Schedule, err = parseInterval(everyName, strings.TrimSpace(strings.TrimPrefix(line.Text(cron), everyName)))
 	default:
 		expression := line.Text(cron)
 		if options.Schedule, err = schedule.Cron(expression); err != nil {
@@ -56,7 +49,28 @@ func applyPeriod(line Line, options *lockfile.RunOptions) (err error) {
 		}
 		return cmp.Or(refuseUnknownTZ(expression), refuseOtherCronZone(expression, options.Schedule))
 	}
-	return nil
+	return err
+}
+
+// everyName stands for --every in the schedules of Kubernetes and other Go programs.
+const everyName = "@every"
+
+func parseInterval(name, text string) (lockfile.Schedule, error) {
+	if length, ok := strings.CutPrefix(text, everyName+" "); ok {
+		return nil, config.Usage(name+" takes a duration", "write --every "+length)
+	}
+	if isCron(text) {
+		return nil, config.Usage(name+" takes a duration", "a cron expression goes after --schedule, as in --schedule @daily")
+	}
+	var s lockfile.Schedule
+	d, err := config.ParseDuration(text)
+	if err == nil {
+		s, err = schedule.Every(d)
+	}
+	if err != nil {
+		return nil, config.Usage(name+" is not a valid period", err.Error())
+	}
+	return s, nil
 }
 
 func isCron(expression string) bool {

@@ -35,7 +35,7 @@ var (
 // OfRun are the flags of run, in the order of its help.
 var OfRun = []Flag{
 	wait, noWait, busyExitCode,
-	cron, every, retryFailed, once, sequence, again, skipExitCode,
+	cron, every, catchUp, retries, retryDelay, retryFailed, once, sequence, again, skipExitCode,
 	slots, pool, shared, exclusive, exclusiveE,
 	command, timeout, stopSignal, grace, leaveChildren,
 	keep, captureOutput, onFailure, onSuccess, ping, label,
@@ -129,6 +129,9 @@ func runLocks(line Line, lines []lockLine, program string) ([]job.Lock, error) {
 	}
 	for _, lock := range locksFor(locks, job.IsTracked) {
 		lock.Options.Again = line.On(again)
+	}
+	if err := applyStandby(line, locks); err != nil {
+		return nil, err
 	}
 	return locks, applyCapture(lines[0].Line, &locks[0].Options)
 }

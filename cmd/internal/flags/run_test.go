@@ -63,16 +63,28 @@ func TestLastingZeroBusyCodeIsOnlyForCronJobs(t *testing.T) {
 
 func TestBadLinesOfRun(t *testing.T) {
 	for text, want := range map[string]string{
-		"-l a":                             "no command is given",
-		"-l a -c true more":                "-c takes one string",
-		"-l a --once -- true":              "--once has no value",
-		"-l a --keep true ./job.sh":        "--keep takes no value",
-		"-l a --slots 2 --slots 3 -- true": "--slots is given twice",
-		"-l a --slots 2 --shared -- true":  "--slots contradicts --shared",
-		"-l a --every 1h --once k -- true": "--every contradicts --once",
-		"-l a --capture --id x -- true":    "--capture contradicts --id",
-		"-l a -n --wait 1m -- true":        "-n contradicts --wait",
-		"./job.sh --lock a":                "--lock comes after the command",
+		"-l a":                                                         "no command is given",
+		"-l a -c true more":                                            "-c takes one string",
+		"-l a --once -- true":                                          "--once has no value",
+		"-l a --keep true ./job.sh":                                    "--keep takes no value",
+		"-l a --slots 2 --slots 3 -- true":                             "--slots is given twice",
+		"-l a --slots 2 --shared -- true":                              "--slots contradicts --shared",
+		"-l a --every 1h --once k -- true":                             "--every contradicts --once",
+		"-l a --capture --id x -- true":                                "--capture contradicts --id",
+		"-l a -n --wait 1m -- true":                                    "-n contradicts --wait",
+		"-l a --catch-up 1h -- true":                                   "--catch-up needs a schedule",
+		"-l a --once k --retries 2 -- true":                            "--once has none",
+		"-l a --every 1h --catch-up 0 -- true":                         "not a positive duration",
+		"-l a --every 1h --retries x -- true":                          "not a number",
+		"-l a --every 1h --retry-delay 5m -- true":                     "--retry-delay needs --retries",
+		"-l a --every 1h --retries 1 --retry-delay x -- true":          "not a duration",
+		"-l a --every 1m --retries 2 -- true":                          "no retry could be made",
+		"-l a --schedule @hourly --retries 2 --retry-delay 2h -- true": "no retry could be made",
+		"-l a --every 1h --retries 1 --retry-failed=false -- true":     "contradicts --retries",
+		"-l a --every 1h --catch-up 1m -n -- true":                     "--no-wait contradicts --catch-up",
+		"-l a --every 1h -l b --once k --retries 1 -- true":            "is for one schedule",
+		"-l a --schedule @reboot -- true":                              "with no schedule",
+		"./job.sh --lock a":                                            "--lock comes after the command",
 	} {
 		if _, err := parseRun(t, text); exit.Code(err) != exit.Usage || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v; want %q", text, err, want)

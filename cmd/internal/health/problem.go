@@ -19,6 +19,9 @@ type Kind string
 
 const (
 	Failed     Kind = "failed"
+	Retrying   Kind = "retrying"
+	Missed     Kind = "missed"
+	Clash      Kind = "clash"
 	Overdue    Kind = "overdue"
 	Overrun    Kind = "overrun"
 	Paused     Kind = "paused"
@@ -44,8 +47,14 @@ func ProblemsOf(s lockfile.Status, late time.Duration) []Problem {
 	}
 	for _, part := range state.Parts(s) {
 		if p, ok := faultOf(part); ok && (p.Kind != Failed || !isOvertaken(s, part, late)) {
-			add(p)
+			add(unlessRetrying(p, part))
 		}
+	}
+	if p, ok := missedOf(s); ok {
+		add(p)
+	}
+	if p, ok := clashOf(s); ok {
+		add(p)
 	}
 	if p, ok := delayOf(s, late); ok {
 		add(p)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/state"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
@@ -18,6 +19,9 @@ const (
 	slotVar     = "CLOUDLOCK_SLOT"
 	// heldIDsVar lists the IDs of this run and of every run around it.
 	heldIDsVar = "CLOUDLOCK_HELD_IDS"
+
+	scheduledAtVar = "CLOUDLOCK_SCHEDULED_AT"
+	attemptVar     = "CLOUDLOCK_ATTEMPT"
 )
 
 // environment returns our environment with the job's variables replaced. The lease is
@@ -44,7 +48,23 @@ func environment(p plan, lease *lockfile.Lease) []string {
 	if slot := jobSlot(p, lease); slot != "" {
 		env = append(env, slotVar+"="+slot)
 	}
-	return env
+	return withPeriod(env, lease)
+}
+
+// withPeriod tells the job which firing it is for. A run with no schedule passes on that
+// of a run around it, since its job is part of the same work.
+func withPeriod(env []string, lease *lockfile.Lease) []string {
+	scheduled := lease != nil && lease.Attempt() > 0
+	if !scheduled && len(ancestorIDs()) > 0 {
+		return env
+	}
+	env = slices.DeleteFunc(env, func(entry string) bool {
+		return strings.HasPrefix(entry, scheduledAtVar+"=") || strings.HasPrefix(entry, attemptVar+"=")
+	})
+	if !scheduled {
+		return env
+	}
+	return append(env, scheduledAtVar+"="+lease.ScheduledAt().Format(time.RFC3339), attemptVar+"="+strconv.Itoa(lease.Attempt()))
 }
 
 // jobSlot returns the slot of the first lock that has one.

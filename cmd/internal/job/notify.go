@@ -17,11 +17,11 @@ func (r *run) pingStart() {
 }
 
 // hasNews reports whether there is anybody to tell, and anything to tell them. A caller
-// whose turn never came has news only if it failed.
+// whose turn never came has news only if it failed, or another job has taken its period.
 func (r *run) hasNews(o Outcome) bool {
 	spec := r.spec
 	hasAudience := spec.Monitor != nil || spec.Capture || spec.Hooks.OnSuccess != "" || spec.Hooks.OnFailure != ""
-	return hasAudience && (!r.began.IsZero() || o.Kind == Failed)
+	return hasAudience && (!r.began.IsZero() || o.Kind == Failed || isClash(o.Cause))
 }
 
 // notify sends the last ping, stores the output and runs the hook.
@@ -45,6 +45,10 @@ func (r *run) notify(ctx context.Context, o Outcome) {
 const saveLimit = 15 * time.Second
 
 func (r *run) saveOutput(ctx context.Context, text []byte) {
+	if r.outputSaved {
+		return
+	}
+	r.outputSaved = true
 	if r.plan.borrows(r.plan.requests[0].Lock) {
 		r.Log.Warn("the job's output is not stored, because a run around this one holds the lock", "hint", "pass --capture to that run")
 	} else if r.released {

@@ -91,14 +91,13 @@ func (l Locking) notStarted(err error) Outcome {
 		err = lost // whatever else went wrong followed from this
 	}
 	o := Outcome{Kind: Failed, ExitCode: exit.Code(err), Cause: err}
-	busy, isBusy := errors.AsType[*lockfile.BusyError](err)
 	signal, isSignal := errors.AsType[*supervise.SignalError](err)
 	switch {
 	case cause.Is[*lockfile.SkippedError](err):
 		o.Kind, o.ExitCode = Skipped, l.SkipExitCode
-	case isBusy && busy.OtherSchedule != "":
+	case isClash(err):
 		o.Kind = Busy // A job that is due has not run, which -E must not hide.
-	case isBusy:
+	case cause.Is[*lockfile.BusyError](err):
 		o.Kind, o.ExitCode = Busy, l.BusyExitCode
 	case isSignal:
 		o.Kind, o.Signal = Interrupted, signal.Signal
@@ -106,6 +105,13 @@ func (l Locking) notStarted(err error) Outcome {
 		o.Kind = Refused
 	}
 	return o
+}
+
+// isClash reports whether err refuses a period that was claimed on another schedule, or
+// for another command.
+func isClash(err error) bool {
+	busy, ok := errors.AsType[*lockfile.BusyError](err)
+	return ok && busy.OtherSchedule != ""
 }
 
 // reason says in one line why the run failed. It is empty if the exit code is the job's own.
@@ -123,6 +129,8 @@ func (o Outcome) reason() string {
 func (o Outcome) forRecord() error {
 	var result error = recorded{o.ExitCode, o.reason()}
 	switch {
+	case !o.Started && isBadCommand(o.Cause):
+		return errors.Join(result, lockfile.ErrNotStarted)
 	case !o.Started:
 		return errors.Join(o.Cause, lockfile.ErrNotStarted)
 	case o.Kind == Lost:

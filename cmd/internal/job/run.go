@@ -44,6 +44,10 @@ type run struct {
 	*app.App
 	spec   Spec
 	output output
+	// failed is the lease of this caller's last attempt, if this run is to be its retry.
+	failed *lockfile.Lease
+	// signalled ends with the first ending signal to any of the caller's attempts.
+	signalled context.Context
 
 	// These are set in this order, as the run proceeds.
 	supervisor *supervise.Supervisor
@@ -55,13 +59,15 @@ type run struct {
 	took      time.Duration
 	// released says that the library is done with the lease.
 	released bool
+	// outputSaved is set once the output has been stored.
+	outputSaved bool
 }
 
 // Run runs a job under its locks, and makes the outcome known: in the log, to the
 // monitor and to the hook.
 func Run(ctx context.Context, a *app.App, spec Spec) Outcome {
 	r := &run{App: a, spec: spec, output: output{log: a.Log}}
-	outcome := r.execute()
+	r, outcome := r.attempts(ctx)
 	spec.report(ctx, a, outcome)
 	if !r.hasNews(outcome) {
 		return outcome
@@ -79,6 +85,7 @@ func Run(ctx context.Context, a *app.App, spec Spec) Outcome {
 // execute leaves neither a lock nor a guard behind.
 func (r *run) execute() Outcome {
 	if err := r.prepare(); err != nil {
+		r.recordMissingCommand(err)
 		return r.spec.notStarted(err)
 	}
 	defer r.supervisor.Close()
@@ -106,6 +113,9 @@ func (r *run) prepare() (err error) {
 
 // hold takes the locks that the job cannot borrow.
 func (r *run) hold(ctx context.Context) error {
+	if r.failed != nil {
+		return r.standBy()
+	}
 	requests, err := r.spec.open(ctx, r.App)
 	if err != nil {
 		return err

@@ -39,17 +39,19 @@ type historyLine struct {
 	colour             grid.Colour
 	sequence           *uint64
 	link               string
+	// missed is set for a stretch of firings that had no run, and so no host and no length.
+	missed bool
 }
 
 func historyLines(s lockfile.Status) (lines []historyLine) {
 	for _, part := range state.Occupied(s) {
 		if h := part.Holder; h != nil {
-			lines = append(lines, historyLine{h.AcquiredAt, part.HeldFor, h.Host, part.Slot, words.Activity(part), grid.Cyan, h.Sequence, h.CIURL})
+			lines = append(lines, historyLine{h.AcquiredAt, part.HeldFor, h.Host, part.Slot, words.Activity(part), grid.Cyan, h.Sequence, h.CIURL, false})
 		}
 	}
 	for _, run := range state.AllRuns(s) {
 		result := string(run.Outcome) + words.WhyEnded(&run.PastRun)
-		lines = append(lines, historyLine{run.StartedAt, state.Took(run.PastRun), run.Host, run.Slot, result, outcomeColour(run.Outcome), run.Sequence, run.CIURL})
+		lines = append(lines, historyLine{run.StartedAt, state.Took(run.PastRun), run.Host, run.Slot, result, outcomeColour(run.Outcome), run.Sequence, run.CIURL, run.Outcome == lockfile.Missed})
 	}
 	return lines
 }
@@ -100,7 +102,9 @@ func historyColumns(screen grid.Screen, lines []historyLine, hasSlots bool) []hi
 
 	columns := []historyColumn{
 		{"STARTED (UTC)", func(l historyLine) grid.Cell { return plain(l.started.UTC().Format(time.DateTime)) }},
-		{"HOST", func(l historyLine) grid.Cell { return plain(grid.Shorten(words.FitHost(l.host, nameWidth), nameWidth)) }},
+		{"HOST", func(l historyLine) grid.Cell {
+			return l.ifRun(plain(grid.Shorten(words.FitHost(l.host, nameWidth), nameWidth)), "-")
+		}},
 	}
 	if hasSlots {
 		columns = append(columns, historyColumn{"SLOT", func(l historyLine) grid.Cell { return plain(grid.Shorten(cmp.Or(l.slot, "-"), nameWidth)) }})
@@ -109,14 +113,22 @@ func historyColumns(screen grid.Screen, lines []historyLine, hasSlots bool) []hi
 		columns = append(columns, historyColumn{"SEQ", sequenceCell})
 	}
 	columns = append(columns,
-		historyColumn{"TOOK", func(l historyLine) grid.Cell { return plain(words.Brief(l.took)) }},
-		historyColumn{"", func(l historyLine) grid.Cell { return grid.Text(l.colour, bar(l.took, longest)) }},
+		historyColumn{"TOOK", func(l historyLine) grid.Cell { return l.ifRun(plain(words.Brief(l.took)), "-") }},
+		historyColumn{"", func(l historyLine) grid.Cell { return l.ifRun(grid.Text(l.colour, bar(l.took, longest)), "") }},
 		historyColumn{"RESULT", func(l historyLine) grid.Cell { return grid.Text(l.colour, l.result) }},
 	)
 	if hasLink && !screen.Terminal {
 		columns = append(columns, historyColumn{"CI", func(l historyLine) grid.Cell { return plain(cmp.Or(l.link, "-")) }})
 	}
 	return columns
+}
+
+// ifRun returns the cell, or the blank on a line of missed firings.
+func (l historyLine) ifRun(cell grid.Cell, blank string) grid.Cell {
+	if l.missed {
+		return plain(blank)
+	}
+	return cell
 }
 
 func sequenceCell(l historyLine) grid.Cell {

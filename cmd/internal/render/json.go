@@ -30,6 +30,9 @@ type StatusJSON struct {
 	Sequence *uint64           `json:"highest_sequence,omitzero"`
 	Schedule string            `json:"schedule,omitzero"`
 	NextRun  time.Time         `json:"next_run_at,omitzero"`
+	Missed   time.Time         `json:"missed_run_at,omitzero"`
+	Retry    *lockfile.Retry   `json:"retry,omitzero"`
+	Clash    *lockfile.Clash   `json:"clash,omitzero"`
 }
 
 type slotJSON struct {
@@ -69,8 +72,8 @@ func NewStatusJSON(s lockfile.Status) StatusJSON {
 	for _, slot := range s.Slots() {
 		out.Slots = append(out.Slots, slotJSON{slot.Slot, newPartJSON(slot)})
 	}
-	if s.Period != nil {
-		out.Schedule = s.Period.Schedule
+	if p := s.Period; p != nil {
+		out.Schedule, out.Missed, out.Retry, out.Clash = p.Schedule, p.Missed, p.Retry, p.Clash
 	}
 	if _, err := json.Marshal(out); err != nil {
 		// Anybody can write a time that has no RFC 3339 form. That must not cost a list its other locks.

@@ -22,6 +22,7 @@ func List(out io.Writer, locks []lockfile.Status) error {
 			holder = strings.TrimSpace(fmt.Sprintf("%s@%s %s", h.User, cmp.Or(h.Pod, h.Host), cmp.Or(h.CIURL, h.Command)))
 			since = h.AcquiredAt.Format(time.RFC3339)
 		}
+		next = cmp.Or(words.Retry(s, words.Brief), next)
 		if s.Paused != nil {
 			next = "paused for " + words.Brief(s.Paused.Until.Sub(s.ReadAt))
 		}

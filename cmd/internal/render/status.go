@@ -63,8 +63,12 @@ func Status(out io.Writer, s lockfile.Status) error {
 	fact("last run", words.Run(last))
 	fact("last success", words.Run(success))
 	fact("runs", strip(s).String())
-	if s.Period != nil {
-		fact("schedule", s.Period.Schedule)
+	period := state.PeriodOf(s)
+	fact("schedule", period.Schedule)
+	fact("retry", words.Retry(s, words.Brief))
+	fact("clash", words.Clash(s))
+	if !period.Missed.IsZero() {
+		fact("missed", "the run at "+period.Missed.Format(time.RFC3339)+", during a pause")
 	}
 	if due := state.NextRun(s); !due.IsZero() {
 		fact("next run", fmt.Sprintf("%s (%s)", due.Format(time.RFC3339), words.UntilNext(s, words.Brief)))

@@ -22,6 +22,8 @@ func strip(s lockfile.Status) grid.Cell {
 			mark = "."
 		case lockfile.Failed:
 			mark = "X"
+		case lockfile.Missed:
+			mark = "-"
 		}
 		cell = append(cell, grid.Text(outcomeColour(run.Outcome), mark)...)
 	}
@@ -34,6 +36,8 @@ func outcomeColour(outcome lockfile.Outcome) grid.Colour {
 		return grid.Green
 	case lockfile.Failed:
 		return grid.Red
+	case lockfile.Missed:
+		return grid.Yellow
 	default:
 		return grid.Plain
 	}

@@ -16,7 +16,7 @@ func Parts(s lockfile.Status) []lockfile.Status {
 
 // IsKept reports whether the lock records its runs.
 func IsKept(s lockfile.Status) bool {
-	return slices.ContainsFunc(Parts(s), func(part lockfile.Status) bool { return part.Fence > 0 })
+	return s.Period != nil || slices.ContainsFunc(Parts(s), func(part lockfile.Status) bool { return part.Fence > 0 })
 }
 
 // Occupied returns the parts of a lock under which a job may be running.

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/cloudlock-cli/cloudlock/lockfile"
-	"github.com/cloudlock-cli/cloudlock/lockfile/schedule"
 )
 
 // A SlotRun is a run, and the slot that it had, if any.
@@ -45,21 +44,20 @@ func LastRuns(s lockfile.Status) (last, success *lockfile.PastRun) {
 }
 
 // Took returns how long a run held its lock.
-func Took(run lockfile.PastRun) time.Duration { return max(0, run.EndedAt.Sub(run.StartedAt)) }
+func Took(run lockfile.PastRun) time.Duration {
+	if run.Outcome == lockfile.Missed {
+		return 0
+	}
+	return max(0, run.EndedAt.Sub(run.StartedAt))
+}
 
-// NextRun returns when the next run is due, or zero if that is not known. The lock
-// may give no time, or the end of a pause, after which nothing runs until the schedule
-// next fires.
-func NextRun(s lockfile.Status) time.Time {
+// NextRun returns when the next run is due, or zero if that is not known.
+func NextRun(s lockfile.Status) time.Time { return PeriodOf(s).NextRun }
+
+// PeriodOf returns what the lock knows of its schedule, which may be nothing.
+func PeriodOf(s lockfile.Status) lockfile.Period {
 	if s.Period == nil {
-		return time.Time{}
+		return lockfile.Period{}
 	}
-	from := s.Period.NextRun
-	if from.IsZero() {
-		from = s.Period.Start.Add(time.Nanosecond)
-	}
-	if due := schedule.Due(s.Period.Schedule, from); !due.IsZero() {
-		return due
-	}
-	return s.Period.NextRun
+	return *s.Period
 }

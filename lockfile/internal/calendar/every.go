@@ -18,7 +18,7 @@ type every time.Duration
 func (e every) Period(t time.Time) (start, end time.Time) {
 	d := time.Duration(e)
 	into := (time.Duration(t.UnixNano())%d + d) % d
-	start = t.Round(0).Add(-into)
+	start = t.UTC().Add(-into)
 	return start, start.Add(d)
 }
 

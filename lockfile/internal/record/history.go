@@ -88,8 +88,8 @@ func (r *Record) Runs() []Run {
 	return runs
 }
 
-// withRun returns r with run as its last.
-func (r Record) withRun(run Run) Record {
+// WithRun returns r with run as its last.
+func (r Record) WithRun(run Run) Record {
 	if run.Outcome == Succeeded {
 		r.LastSuccess = new(run)
 	}
