@@ -3,6 +3,7 @@ package platforms
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -17,6 +18,27 @@ func TestAJobGetsItsArgumentsAndGivesItsStatus(t *testing.T) {
 			s.Errorf("got %+v, want 42 and silence", got)
 		}
 		s.want(s.call("run", "--", "no-such-program"), 127, "", "not found")
+	})
+}
+
+func TestAFailureIsCapturedAndGoesToItsHook(t *testing.T) {
+	onEachPlatform(t, func(s *scene) {
+		s.want(s.call("run", "--capture", "--on-failure", s.job+" exit 0 hooked", "--", s.job, "exit", "3", "broken"), 3, "broken\n", "hooked")
+		if got := s.call("logs", "--failed"); got.stdout != "broken\n" {
+			s.Errorf("logs gave %+v", got)
+		}
+	})
+}
+
+func TestAnAcquiredLockIsHeldUntilItsRelease(t *testing.T) {
+	onEachPlatform(t, func(s *scene) {
+		acquired := s.call("acquire") // which under Wine warns that nothing renews the lease
+		if strings.Contains(acquired.stderr, "TMPDIR") {
+			s.Errorf("got %+v", acquired)
+		}
+		s.want(s.call("run", "--", s.job, "exit", "0"), 75, "", "busy")
+		s.want(s.call("release", "--id", strings.TrimSpace(acquired.stdout)), 0, "")
+		s.want(s.call("run", "--", s.job, "exit", "0"), 0, "")
 	})
 }
 

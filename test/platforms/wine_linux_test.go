@@ -30,6 +30,7 @@ var windows = sync.OnceValues(func() (platform, error) {
 		"WINEPREFIX=" + prefix, "WINESERVER=" + root + "/usr/lib/wine/wineserver64", "WINEDEBUG=-all",
 		"WINEDLLOVERRIDES=mscoree,mshtml,winemenubuilder.exe=", // or it offers to download the first two
 		"LD_LIBRARY_PATH=" + root + "/usr/lib/x86_64-linux-gnu", "LANG=C.UTF-8",
+		"TMPDIR=" + root, // where each process looks for Wine's server
 	}
 	setUp := exec.Command("sh", "-ec", `
 		system=$WINEPREFIX/drive_c/windows/system32

@@ -92,7 +92,7 @@ func (r *renewer) prepare(ctx context.Context, a *app.App) error {
 	}
 	socket, err := h.listen()
 	if err != nil {
-		return config.Usage("cannot make its socket: "+err.Error(), "set TMPDIR to a writable directory whose path has at most 70 bytes")
+		return config.Usage("cannot make its socket: "+err.Error(), "set "+tempdir.Variable()+" to a writable directory whose path has at most 70 bytes")
 	}
 	go accept(socket, r.admit)
 

@@ -12,6 +12,14 @@ import (
 
 const prefix = "cloudlock-"
 
+// Variable names the environment variable that says where these directories go.
+func Variable() string {
+	if runtime.GOOS == "windows" {
+		return "TMP"
+	}
+	return "TMPDIR"
+}
+
 // Path returns the place for a new directory of this name.
 func Path(name string) string { return filepath.Join(os.TempDir(), prefix+name) }
 
