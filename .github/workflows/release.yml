@@ -22,6 +22,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           fetch-depth: 0 # the release notes list the commits since the last tag
+      - name: Check that the Action will download this release
+        run: test "v$(jq -r .version action/package.json)" = "$GITHUB_REF_NAME"
       - uses: actions/setup-go@v6
         with:
           go-version: "1.26"

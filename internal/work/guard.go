@@ -163,6 +163,16 @@ func (g *Guard) Answered() <-chan struct{} { return g.answers }
 // Gone is closed when the guard has ended.
 func (g *Guard) Gone() <-chan struct{} { return g.gone }
 
+// HasStoppedWork reports whether the guard has done all that, and ended.
+func (g *Guard) HasStoppedWork() bool {
+	select {
+	case <-g.gone:
+		return g.cmd.ProcessState.Success()
+	default:
+		return false
+	}
+}
+
 // Dismiss ends the guard, and leaves the work alone.
 func (g *Guard) Dismiss() {
 	_ = g.cmd.Process.Kill() // It may have ended by itself.

@@ -131,6 +131,9 @@ func (s search) decide(e entry) standing {
 		return apart
 	case certain, s.Entry != "" && slices.Contains(env, s.Entry), s.Limit != 0 && hasLimit(e.PID, s.Limit):
 		return inside
+	case s.RunnerIsOwn && s.isStep(e) && !slices.Contains(env, "GITHUB_ACTIONS=true"):
+		// This step's environment is hidden, as by sudo or for macOS's own shells, or was emptied.
+		return inside
 	default:
 		return passage
 	}

@@ -44,3 +44,13 @@ func TestASearchTakesNoStrangerForADescendant(t *testing.T) {
 		}
 	}
 }
+
+func TestAStepThatShowsNoMarkCountsOnlyOnARunnerOfTheJobsOwn(t *testing.T) {
+	runner, earlier, step, later := at(10, 2, 100), at(11, 10, 101), at(12, 10, 110), at(13, 10, 130)
+	for own, want := range map[bool][]Process{true: {step.Process}, false: nil} {
+		w := Work{Entry: "MARK=1", Runner: runner.PID, RunnerIsOwn: own, Adopters: []Process{runner.Process}, Since: 105, Until: 120}
+		if w.searchIn(table{runner.PID: runner, earlier.PID: earlier, step.PID: step, later.PID: later}); !slices.Equal(w.Known, want) {
+			t.Errorf("the work is %v, want %v", w.Known, want)
+		}
+	}
+}

@@ -24,10 +24,10 @@ type Stop struct {
 	work *Work
 	// spares picks out the processes that are to go on.
 	spares func(member) bool
-	// Asked names the processes that got the stop signal, and Survivors those that KILL
-	// did not end.
-	Asked, Survivors []string
-	survivors        []member
+	// Stopped names the processes that got the stop signal and have ended, and Survivors
+	// those that KILL did not end.
+	Stopped, Survivors []string
+	survivors          []member
 }
 
 func (s *Stop) targets() []member {
@@ -48,7 +48,7 @@ func (s *Stop) ask(targets []member) {
 			m.Signal(askingSignals(sig)...)
 		}
 	}
-	s.Asked = names(targets)
+	s.Stopped = names(targets)
 }
 
 // await returns the targets that are left at an instant on the boottime clock, or none as
@@ -74,6 +74,7 @@ func (s *Stop) kill(targets []member) {
 		targets = s.killRound(targets, searchPause)
 	}
 	s.Survivors, s.survivors = names(targets), targets
+	s.Stopped = slices.DeleteFunc(s.Stopped, func(name string) bool { return slices.Contains(s.Survivors, name) })
 }
 
 func (s *Stop) killRound(targets []member, pause time.Duration) (left []member) {

@@ -43,6 +43,8 @@ type Work struct {
 	Entry string
 	// Runner is the PID of the steps' parent, which is 0 in a container.
 	Runner int
+	// RunnerIsOwn says that Runner serves no other job, as GitHub's worker does not.
+	RunnerIsOwn bool
 	// TrackingID is the job's value of trackingVariable.
 	TrackingID string
 	// Gate is a directory. Renaming its "closed" to "gate" keeps later steps from starting.
@@ -110,7 +112,7 @@ func OfSteps(entry, gate string) (*Work, error) {
 	}
 	w.Entry, w.Gate, w.TrackingID, w.Adopters = entry, gate, os.Getenv(trackingVariable), w.Takers
 	if line := ancestors(); len(line) > 0 {
-		w.Runner = line[0].parent
+		w.Runner, w.RunnerIsOwn = line[0].parent, len(line) > 1 && strings.HasPrefix(line[1].name, "Runner.Worker")
 	}
 	return w, nil
 }

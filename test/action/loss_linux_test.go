@@ -137,15 +137,21 @@ func TestACancelledStepsProcessesEndBeforeTheRelease(t *testing.T) {
 }
 
 func TestAServiceThatTheRunnerWouldSpareOutlivesTheRelease(t *testing.T) {
-	r := newRunner(t).start(`
+	r := newRunner(t)
+	// GitHub's runner sets the variable, and act empties it.
+	check(t, os.Remove(r.path("bin/cloudlock")))
+	check(t, os.WriteFile(r.path("bin/cloudlock"), []byte("#!/bin/sh\nRUNNER_TRACKING_ID=github_1 exec "+testenv.Binary(t)+` "$@"`), 0o755))
+	r.start(`
 - uses: ./
   with: {lock: prod}
-  env: {RUNNER_TRACKING_ID: github_1}
 - run: |
     RUNNER_TRACKING_ID= setsid sh -c 'until [ -e "$OUT/finish" ]; do sleep 0.1; done; echo >"$OUT/spared"' >/dev/null 2>&1 </dev/null &
     sleep 0.2`)
 	r.succeeds()
 	r.wantReleased()
+	if strings.Contains(r.read("log"), "stopped what") {
+		t.Fatal("the service was stopped")
+	}
 	check(t, os.WriteFile(r.path("out/finish"), nil, 0o644))
 	r.await("out/spared", "\n")
 }

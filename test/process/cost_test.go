@@ -8,11 +8,13 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	"github.com/cloudlock-cli/cloudlock/internal/guard"
 	"github.com/cloudlock-cli/cloudlock/internal/supervise"
+	"github.com/cloudlock-cli/cloudlock/internal/work"
 	"github.com/cloudlock-cli/cloudlock/test/internal/testenv"
 )
 
@@ -89,6 +91,25 @@ func BenchmarkIdleHolder(b *testing.B) {
 	private, _ := strconv.ParseFloat(strings.TrimSuffix(status(run.guard, "RssAnon"), " kB"), 64)
 	b.ReportMetric(private, "guard-private-KiB")
 	s.expectCleanTerm(holder)
+}
+
+// BenchmarkIdleScript is BenchmarkIdleHolder for a script under --while-pid, among a
+// thousand processes of its own PID namespace.
+func BenchmarkIdleScript(b *testing.B) {
+	s := sceneWith(b, testenv.NewBucket(b, testenv.Local))
+	s.write("script.sh", `cloudlock acquire --while-pid $$ >id; sleep 99999`)
+	container := s.container(ownProc, `for i in $(seq 1000); do sleep 99999 & done; sh script.sh`)
+	s.await("id")
+	renewer, guard := s.renewer(), s.find(work.GuardName)
+	time.Sleep(time.Second) // past the start-up
+	before := cpuTime(renewer) + cpuTime(guard)
+	for b.Loop() {
+		time.Sleep(20 * time.Second)
+	}
+	used := cpuTime(renewer) + cpuTime(guard) - before
+	b.ReportMetric(100*used.Seconds()/b.Elapsed().Seconds(), "%core")
+	container.signal(syscall.SIGKILL)
+	container.wait()
 }
 
 // cpuTime sums the scheduler's exact count over a process's threads.

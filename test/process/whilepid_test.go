@@ -4,6 +4,7 @@ package process
 
 import (
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -172,6 +173,36 @@ func TestAReleaseFromOutsideStopsTheScriptFirst(t *testing.T) {
 			s.expectFile("status", "0")
 			s.leave(container, "stopped what was still running")
 		})
+	}
+}
+
+func TestAStoppedScriptsTrapLearnsOfTheLossAndFinishes(t *testing.T) {
+	s := newScene(t)
+	container := s.isolate(`trap 'cloudlock release --id-file id; echo $? >released; exit' TERM
+		cloudlock acquire --while-pid $$ --id-file id --timeout 1s --ttl 1h --grace 1h >/dev/null; sleep 600`)
+	s.expectFile("released", "76")
+	s.run("--wait=forever", "true").expect(0)
+	s.leave(container)
+}
+
+func TestAReleaseWaitsForAChildThatCannotBeKilled(t *testing.T) {
+	s := newScene(t)
+	s.need("setpriv")
+	if os.Getuid() != 0 {
+		t.Skip("needs root, to have a child of another user")
+	}
+	// Without the capability, root may not signal another user's process.
+	container := s.isolate(`unable="setpriv --bounding-set=-kill cloudlock"
+		$unable acquire --while-pid $$ --id-file id --grace 0 ` + shortLease + ` >/dev/null
+		setpriv --reuid=65534 sleep 600 & child=$!
+		$unable release --id-file id
+		cloudlock run --reentrant --wait 8s true; echo $? >meanwhile
+		kill $child; cloudlock run --wait forever true`)
+	s.expectFile("meanwhile", "75")
+	s.expectFile("status", "0")
+	s.leave(container, "could not be killed: sleep")
+	if strings.Contains(container.messages(), "stopped what") {
+		t.Error("release claims a stop that failed")
 	}
 }
 

@@ -63,6 +63,8 @@ func (c claim) check(fd int) string {
 type caller struct {
 	claims   []claim
 	released bool
+	// script is set for a script that holds by --while-pid, and releases if it calls release.
+	script, releases bool
 }
 
 func taking(claims ...claim) caller     { return caller{claims: claims} }
@@ -73,6 +75,8 @@ func (c caller) kind() string {
 	switch first := c.claims[0]; {
 	case c.released:
 		return "released"
+	case c.script:
+		return "script"
 	case len(c.claims) > 1:
 		return "several locks"
 	case len(first.slots) > 0:
@@ -103,6 +107,10 @@ const (
 	shortJob = `exec sleep 0.05`
 	// One process of a long job leaves the session and ignores TERM.
 	longJob = `setsid sh -c 'trap "" TERM; sleep 60' & sleep 6`
+
+	// A script's lock lasts as long as its children, which here show neither parent nor variable.
+	shortScript = `(env -i setsid sleep 0.2 &); sleep 0.05`
+	longScript  = `(env -i setsid sh -c 'trap "" TERM; sleep 9' &); sleep 6`
 )
 
 // job returns a script that checks each claim, writes its guard's PID to the file
@@ -113,4 +121,21 @@ func (c caller) job(work string) string {
 		script += claim.check(3 + 2*i)
 	}
 	return script + `echo "$PPID" >"$1"; ` + work
+}
+
+// selfLocking returns a script that takes the locks with the program $2 and the flags that
+// follow it, and then does the job.
+func (c caller) selfLocking(work string) string {
+	script := `file=$1 program=$2; shift 2
+got=$("$program" acquire --while-pid $$ --json "$@") || exit
+field() { echo "$got" | sed -n "s/^  \"$1\": \"\(.*\)\".*/\1/p"; }
+CLOUDLOCK_SLOT=$(field slot); set -- "$file"
+` + c.job(work)
+	if c.releases {
+		script += "\nexec 3>&- 4>&- 5>&- 6>&- 7>&- 8>&-; \"$program\" release --id \"$(field id)\""
+		for _, claim := range c.claims {
+			script += " --lock=" + claim.lock
+		}
+	}
+	return script
 }

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/cloudlock-cli/cloudlock/internal/work"
 	"github.com/cloudlock-cli/cloudlock/test/internal/testenv"
 )
 
@@ -56,6 +57,30 @@ func (n *round) strike(r *rand.Rand, wrapper *os.Process, guardFile string, long
 		}
 	}
 	time.Sleep(time.Duration(r.Int64N(int64(delay))))
+	return n.hit(r, target, who)
+}
+
+// strikeScript kills or stops a script, its renewer or its guard, once the script is at work.
+func (n *round) strikeScript(r *rand.Rand, p *process) string {
+	for _, err := os.Stat(p.guardFile); err != nil; _, err = os.Stat(p.guardFile) {
+		select {
+		case <-p.ended:
+			return ""
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	keepers, who := testenv.KeepersOf(n.env, p.Process.Pid), []string{"script", "renewer", "script's guard"}
+	choice := r.IntN(len(who))
+	victim := []work.Process{keepers.Work.Root, keepers.Renewer, keepers.Guard}[choice]
+	target, _ := os.FindProcess(victim.PID) // a handle, so a reused PID is safe
+	if victim.Ended() {
+		return ""
+	}
+	time.Sleep(time.Duration(r.Int64N(int64(1500 * time.Millisecond))))
+	return n.hit(r, target, who[choice])
+}
+
+func (n *round) hit(r *rand.Rand, target *os.Process, who string) string {
 	sig, blow := syscall.SIGKILL, "KILL "+who
 	if n.mayStop() && r.IntN(2) == 0 {
 		sig, blow = syscall.SIGSTOP, "STOP "+who

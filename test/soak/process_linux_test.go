@@ -13,6 +13,7 @@ import (
 // A process is a caller that has been started.
 type process struct {
 	*exec.Cmd
+	words     string
 	guardFile string
 	stderr    bytes.Buffer
 	ended     chan struct{}
@@ -41,6 +42,11 @@ func (n *round) start(c caller, work string, flags ...string) *process {
 	}
 	p := &process{guardFile: fmt.Sprintf("%s/guard-%d", n.dir, n.files.Add(1)), ended: make(chan struct{})}
 	p.Cmd = exec.Command(program, slices.Concat([]string{"run"}, c.lockFlags(n.keep), flags, []string{"--", "sh", "-c", c.job(work), "job", p.guardFile})...)
+	p.words = strings.Join(p.Args[:slices.Index(p.Args, "--")], " ")
+	if c.script {
+		p.Cmd = exec.Command("sh", slices.Concat([]string{"-c", c.selfLocking(work), "script", p.guardFile, program}, c.lockFlags(n.keep), flags)...)
+		p.words = "a script with the flags of " + p.words
+	}
 	p.Dir, p.Env, p.Stderr, p.WaitDelay = n.dir, n.env, &p.stderr, time.Second
 	if err := p.Start(); err != nil {
 		n.Error(err)
@@ -52,6 +58,5 @@ func (n *round) start(c caller, work string, flags ...string) *process {
 func (p *process) wait() result {
 	<-p.ended
 	_, err := os.Stat(p.guardFile)
-	command := strings.Join(p.Args[:slices.Index(p.Args, "--")], " ")
-	return result{command: command, code: p.ProcessState.ExitCode(), ran: err == nil, messages: p.stderr.String()}
+	return result{command: p.words, code: p.ProcessState.ExitCode(), ran: err == nil, messages: p.stderr.String()}
 }

@@ -98,6 +98,12 @@ func (n *round) contend(r *rand.Rand) {
 
 // pick chooses a caller. Sequences rise with the calls, but not in step with them.
 func (n *round) pick(r *rand.Rand, call int64) caller {
+	c := n.pickClaims(r, call)
+	c.script, c.releases = isolated && !c.released && r.IntN(4) == 0, r.IntN(2) == 0
+	return c
+}
+
+func (n *round) pickClaims(r *rand.Rand, call int64) caller {
 	ways := []claim{whole(n.divided)}
 	if call >= n.slotsFrom {
 		ways = append(ways, whole(n.divided), shared(n.divided), shared(n.divided),
@@ -125,8 +131,17 @@ func (n *round) callUnderFaults(r *rand.Rand, c caller) result {
 	if victim && r.IntN(2) == 0 && !c.released {
 		work = longJob
 	}
+	if c.script {
+		if work, victim = shortScript, r.IntN(12) == 0; victim {
+			work = longScript
+		}
+	}
 	p, blow := n.start(c, work, "--ttl=3s", "--grace=0.3s", "--wait=8s"), ""
-	if victim && p.Process != nil {
+	switch {
+	case !victim || p.Process == nil:
+	case c.script:
+		blow = n.strikeScript(r, p)
+	default:
 		blow = n.strike(r, p.Process, p.guardFile, work == longJob, p.ended)
 	}
 	result := p.wait()
@@ -150,7 +165,11 @@ func (n *round) callUnderFaults(r *rand.Rand, c caller) result {
 	if result.ran || result.outdated() {
 		expected = []int{exitStore, exitLost, 0}
 	}
-	if blow == "KILL wrapper" {
+	if c.script && !result.ran {
+		expected = []int{exitStore, exitLost, exitBusy}
+	}
+	// A script that loses its lock dies of a signal.
+	if blow == "KILL wrapper" || c.script {
 		expected = append(expected, killed)
 	}
 	if !slices.Contains(expected, result.code) {

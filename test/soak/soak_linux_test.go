@@ -7,7 +7,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -21,7 +24,34 @@ var (
 	lanes    = flag.Int("soak.locks", 2, "how many sets of locks each store has in use at once")
 )
 
+// isolatedVar marks the run of this program in a PID namespace of its own. Only there do
+// scripts take part, since their guards look for processes that they did not start.
+const isolatedVar = "SOAK_ISOLATED"
+
+var isolated = os.Getenv(isolatedVar) != ""
+
+// isolate runs this program again in such a namespace, if it may make one.
+func isolate() (status int, ran bool) {
+	unshare := []string{"--pid", "--kill-child", "--mount-proc"}
+	if os.Getuid() != 0 {
+		unshare = append(unshare, "--map-current-user")
+	}
+	if isolated || exec.Command("unshare", append(unshare, "true")...).Run() != nil {
+		return 0, false
+	}
+	// The shell stays, to reap orphans.
+	again := exec.Command("unshare", slices.Concat(unshare, []string{"sh", "-c", `"$0" "$@"; exit`}, os.Args)...)
+	again.Env, again.Stdout, again.Stderr = append(os.Environ(), isolatedVar+"=1"), os.Stdout, os.Stderr
+	again.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	runtime.LockOSThread() // That signal follows this thread's end.
+	_ = again.Run()        // Its status is passed on.
+	return again.ProcessState.ExitCode(), true
+}
+
 func TestMain(m *testing.M) {
+	if status, ran := isolate(); ran {
+		os.Exit(status)
+	}
 	_ = flag.Set("test.parallel", "16") // The tests mostly sleep.
 	os.Exit(testenv.Main(m))
 }

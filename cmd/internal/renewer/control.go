@@ -46,6 +46,9 @@ func (c control) socket() string { return c.file("ask") }
 // lapseFile says when a lease was last left unrenewed.
 func (c control) lapseFile() string { return c.file("lapse") }
 
+// endingFile exists while the release waits only for processes that cannot be killed.
+func (c control) endingFile() string { return c.file("ending") }
+
 // workLossFile says why the work was stopped, and lossFile why one lock was lost.
 func (c control) workLossFile() string     { return c.file("lost") }
 func (c control) lossFile(lock int) string { return c.file("lost-" + strconv.Itoa(lock)) }
@@ -53,6 +56,11 @@ func (c control) lossFile(lock int) string { return c.file("lost-" + strconv.Ito
 func (c control) lapse() string {
 	text, _ := os.ReadFile(c.lapseFile()) // There is usually none.
 	return string(text)
+}
+
+func (c control) isEnding() bool {
+	_, err := os.Stat(c.endingFile())
+	return err == nil
 }
 
 func (c control) knowsOfLoss() bool {

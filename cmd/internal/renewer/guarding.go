@@ -180,6 +180,10 @@ func (g *guarding) workIsOver() bool {
 // stopAll stops the work. The guard gets no later deadline, so it finishes that if we cannot.
 func (g *guarding) stopAll(reason string) *work.Stop {
 	g.silence()
+	defer g.guard.Dismiss()
+	if g.guard.HasStoppedWork() {
+		return &work.Stop{} // What runs now began later, as a post step or at a prompt.
+	}
 	deadline, _ := g.deadline()
 	return g.work.StopAll(reason, g.grace, deadline)
 }

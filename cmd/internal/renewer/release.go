@@ -1,6 +1,7 @@
 package renewer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,6 +54,10 @@ func (r Release) Hand(ctx context.Context, a *app.App) Handed {
 	if !found || len(ask.Locks) == 0 {
 		return Handed{Left: r.Targets}
 	}
+	if h.isStoppingCaller() {
+		// This is the script's trap. Whoever is stopping the script waits for its end, and so for ours.
+		return Handed{Loss: h.lostError(ask.Locks[0])}
+	}
 	ask.Caller, _ = work.FindProcess(os.Getpid()) // Without it, the caller counts as an outsider.
 
 	var handed Handed
@@ -64,6 +69,12 @@ func (r Release) Hand(ctx context.Context, a *app.App) Handed {
 		got = &answer{Released: ask.Locks} // Its work ended just now.
 	case got == nil:
 		got = &answer{Survivors: h.takeOver(ctx, a, ask.Caller), Lapse: h.lapse()}
+		// If other locks stay held, their keepers have to see the work through or stop it.
+		if got.Last = len(got.Survivors) == 0 && len(ask.Locks) == len(h.Locks); got.Last {
+			// The guard goes first, or it would take the renewer's death for a loss.
+			h.Guard.Signal(syscall.SIGKILL)
+			h.Renewer.Signal(syscall.SIGKILL)
+		}
 		handed.Lapsed = true
 	}
 	if got.Lapse != "" {
@@ -74,17 +85,32 @@ func (r Release) Hand(ctx context.Context, a *app.App) Handed {
 	}
 	for _, target := range r.Targets {
 		i := h.indexOf(target)
-		if loss, lost := h.lossOf(i); i >= 0 && lost && handed.Loss == nil {
-			handed.Loss = &lockfile.LostError{Status: lockfile.Status{Lock: h.Locks[i].URL}, Reason: loss.Reason}
+		if i >= 0 {
+			handed.Loss = cmp.Or(handed.Loss, h.lostError(i))
 		}
 		if i < 0 || handed.Unfinished == nil && !slices.Contains(got.Released, i) {
 			handed.Left = append(handed.Left, target)
 		}
 	}
-	if handed.Unfinished == nil && (handed.Lapsed || got.Last) {
+	if got.Last {
 		h.remove()
 	}
 	return handed
+}
+
+// lostError returns nil unless the lock is known to have been lost.
+func (h hold) lostError(lock int) error {
+	loss, lost := h.lossOf(lock)
+	if !lost {
+		return nil
+	}
+	return &lockfile.LostError{Status: lockfile.Status{Lock: h.Locks[lock].URL}, Reason: loss.Reason}
+}
+
+// isStoppingCaller reports whether the script that called this process is being stopped.
+func (h hold) isStoppingCaller() bool {
+	_, stopped := work.ReadLoss(h.workLossFile())
+	return stopped && h.Work != nil && !h.Work.Interactive && slices.Contains(work.Ancestors(), h.Work.Root)
 }
 
 // takeOver does the part of a renewer that has ended or stalled, short of the release. It
@@ -102,20 +128,15 @@ func (h hold) takeOver(ctx context.Context, a *app.App, caller work.Process) (su
 	// What a user has typed since a loss never was under the lock.
 	if h.Work != nil && (!stopped || !h.Work.Interactive) {
 		stop := h.Work.StopLeftovers(caller, h.Grace)
-		if len(stop.Asked) > 0 {
+		if len(stop.Stopped) > 0 {
 			a.Log.Warn(leftoverWarning(stop))
 		}
-		if len(stop.Survivors) > 0 {
-			return stop.Survivors
-		}
+		return stop.Survivors
 	}
-	// The guard goes first, or it would take the renewer's death for a loss.
-	h.Guard.Signal(syscall.SIGKILL)
-	h.Renewer.Signal(syscall.SIGKILL)
 	return nil
 }
 
 func leftoverWarning(stop *work.Stop) string {
 	return fmt.Sprintf("stopped what was still running under the lock: %s; start a process with %s=true if it is to outlive the lock",
-		strings.Join(stop.Asked, ", "), work.UnguardedVariable)
+		strings.Join(stop.Stopped, ", "), work.UnguardedVariable)
 }

@@ -187,6 +187,7 @@ func (r *renewer) outlast(stop *work.Stop) {
 	if len(stop.Survivors) == 0 {
 		return
 	}
+	_ = os.WriteFile(r.control.endingFile(), nil, 0o600) // If the directory has gone, so has the description.
 	r.survivors = stop.Survivors
 	close(r.haveSurvivors)
 	if c := r.client.Swap(nil); c != nil {
@@ -225,7 +226,7 @@ func (r *renewer) answer(ctx context.Context, c *client) {
 
 func (r *renewer) stopLeftovers(c *client) {
 	stop := r.Work.StopLeftovers(c.Caller, r.Grace)
-	if len(stop.Asked) > 0 {
+	if len(stop.Stopped) > 0 {
 		_ = c.send(reply{Warning: leftoverWarning(stop)})
 	}
 	r.outlast(stop)

@@ -34,7 +34,8 @@ sub make_bystanders {
 }
 
 # A child of the job leaves its group, ignores TERM, and takes every PID as it comes
-# free. Once they have run out, the job exits or kills its guard.
+# free. Once they have run out, the job exits, kills its guard, or waits to
+# be stopped as a script.
 my $job = <<'JOB';
 	use POSIX;
 	my ($ending, $guard) = (shift, getppid);
@@ -47,7 +48,7 @@ my $job = <<'JOB';
 		close $filling;
 		<$full>;
 		exit if $ending eq "job exits";
-		kill KILL => $guard;
+		kill KILL => $guard if $ending eq "guard dies";
 		sleep 99;
 	}
 	setsid;
@@ -64,13 +65,18 @@ JOB
 sub stop_job {
 	my ($ending) = @_;
 	open STDERR, ">", "messages" or die $!;
+	if ($ending eq "script times out") {
+		# The run only adopts the script's orphans, so that they are not counted as bystanders.
+		my $script = '"$0" acquire --lock=job --while-pid $$ --wait=9s --timeout=0.7s --grace=30ms >/dev/null && exec perl -e "$@"';
+		exec $cloudlock, "run", "--lock=outer", "--wait=9s", "--ttl=6s", "--stop-signal=WINCH", "--grace=1h", "--", "sh", "-c", $script, $cloudlock, $job, $ending or die $!;
+	}
 	exec $cloudlock, "run", "--lock=job", "--grace=30ms", "--", "perl", "-e", $job, $ending or die $!;
 }
 
 spawn \&make_bystanders for 1 .. 3;
 my ($stopped, $hit, $spared, $retries) = (0, 0, 0, 0);
 for my $n (1 .. $jobs) {
-	my $ending = $n % 3 ? "job exits" : "guard dies";
+	my $ending = ("guard dies", "job exits", "script times out", "job exits")[$n % 4];
 	my $wrapper = spawn sub { stop_job $ending };
 	while (wait != $wrapper) { $? ? $hit++ : $spared++ }
 	my $status = $?;
@@ -78,7 +84,12 @@ for my $n (1 .. $jobs) {
 	read $messages, my $text, 500;
 	# The bystanders may have left no PIDs for cloudlock to start with.
 	redo if $text !~ /^started$/m and $retries++ < $jobs;
-	if ($ending eq "guard dies" ? $status == 76 << 8 : $status == 0 && $text =~ /stopped what the job left/) {
+	my %as_expected = (
+		"guard dies" => $status == 76 << 8,
+		"job exits" => $status == 0 && scalar($text =~ /stopped what the job left/),
+		"script times out" => $status == 137 << 8,
+	);
+	if ($as_expected{$ending}) {
 		$stopped++;
 	} else {
 		print "$ending: cloudlock ended with status $status: $text\n";
