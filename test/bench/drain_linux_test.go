@@ -34,13 +34,13 @@ func cloudlockOn(b *testing.B, kind testenv.Kind, flags ...string) locker {
 	}}
 }
 
-func etcdctl(b *testing.B) locker {
-	server := startEtcd(b)
+func etcdctl(b *testing.B) locker { return etcdctlAt(b, startEtcd(b)) }
+
+func etcdctlAt(b *testing.B, server string) locker {
 	return locker{"etcdctl", peerEnv(b), func(lock string) []string { return []string{"etcdctl", "--endpoints", server, "lock", lock, "--"} }}
 }
 
-func consulSlots(b *testing.B, slots int) locker {
-	server := startConsul(b)
+func consulAt(b *testing.B, server string, slots int) locker {
 	return locker{"consul", peerEnv(b), func(lock string) []string {
 		return []string{"consul", "lock", "-shell=false", "-http-addr", server, "-n", strconv.Itoa(slots), lock}
 	}}
@@ -68,12 +68,15 @@ func BenchmarkDrain(b *testing.B) {
 			})
 		}
 	}
-	b.Run("lock", func(b *testing.B) {
-		compare(b, 1, etcdctl(b), cloudlockOn(b, testenv.GCS), cloudlockOn(b, testenv.S3))
-	})
-	b.Run("slots", func(b *testing.B) {
-		compare(b, 4, consulSlots(b, 4), cloudlockOn(b, testenv.GCS, "--slots", "4"), cloudlockOn(b, testenv.S3, "--slots", "4"))
-	})
+	onEveryStore := func(b *testing.B, peer locker, flags ...string) []locker {
+		lockers := []locker{peer}
+		for _, kind := range testenv.Kinds {
+			lockers = append(lockers, cloudlockOn(b, kind, flags...))
+		}
+		return lockers
+	}
+	b.Run("lock", func(b *testing.B) { compare(b, 1, onEveryStore(b, etcdctl(b))...) })
+	b.Run("slots", func(b *testing.B) { compare(b, 4, onEveryStore(b, consulAt(b, startConsul(b), 4), "--slots", "4")...) })
 }
 
 // drain returns the time until the last caller has exited, from the first one's

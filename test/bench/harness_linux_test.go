@@ -43,7 +43,11 @@ func build(name string, flags ...string) (string, error) {
 
 var buildRelease = sync.OnceValues(func() (string, error) { return build("release") })
 
+// release returns a release build, unless another binary has been named for the tests.
 func release(b testing.TB) string {
+	if path := os.Getenv("CLOUDLOCK_TEST_BINARY"); path != "" {
+		return path
+	}
 	path, err := buildRelease()
 	check(b, err)
 	return path

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"io"
+	"math/rand/v2"
 	"net"
 	"os/exec"
 	"strings"
@@ -58,6 +59,12 @@ type link struct {
 }
 
 func newLink(b testing.TB, target string, roundTrip time.Duration) *link {
+	return newUnevenLink(b, target, roundTrip, roundTrip)
+}
+
+// newUnevenLink returns a link whose round trips lie between the two times.
+func newUnevenLink(b testing.TB, target string, least, most time.Duration) *link {
+	crossing := func() time.Duration { return (least + rand.N(most-least+1)) / 2 }
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(b, err)
 	b.Cleanup(func() { _ = listener.Close() })
@@ -69,20 +76,20 @@ func newLink(b testing.TB, target string, roundTrip time.Duration) *link {
 				return
 			}
 			// The kernel has already shaken hands, so the first bytes pay for that.
-			connected := time.Now().Add(roundTrip)
+			connected := time.Now().Add(2 * crossing())
 			far, err := net.Dial("tcp", target)
 			if err != nil {
 				_ = near.Close()
 				continue
 			}
-			go l.carry(far, near, connected, roundTrip/2)
-			go l.carry(near, far, connected, roundTrip/2)
+			go l.carry(far, near, connected, crossing)
+			go l.carry(near, far, connected, crossing)
 		}
 	}()
 	return l
 }
 
-func (l *link) carry(to io.WriteCloser, from io.Reader, notBefore time.Time, delay time.Duration) {
+func (l *link) carry(to io.WriteCloser, from io.Reader, notBefore time.Time, delay func() time.Duration) {
 	type packet struct {
 		due  time.Time
 		data []byte
@@ -103,7 +110,7 @@ func (l *link) carry(to io.WriteCloser, from io.Reader, notBefore time.Time, del
 		data := make([]byte, 16<<10)
 		n, err := from.Read(data)
 		if n > 0 && !l.cut.Load() {
-			packets <- packet{time.Now().Add(max(0, time.Until(notBefore)) + delay), data[:n]}
+			packets <- packet{time.Now().Add(max(0, time.Until(notBefore)) + delay()), data[:n]}
 		}
 		if err != nil {
 			return

@@ -39,34 +39,3 @@ func BenchmarkRequests(b *testing.B) {
 		}
 	}
 }
-
-// BenchmarkCrowd counts what waiters send while one holder, with a lease of 10 s,
-// runs a long job. The larger crowd is on a store that allows one write a second.
-func BenchmarkCrowd(b *testing.B) {
-	const settle, window = 20 * time.Second, 20 * time.Second
-	for _, c := range []struct {
-		name    string
-		waiters int
-		rule    testenv.Rule
-	}{{"100", 100, nil}, {"200-throttled", 200, testenv.OneWriteASecond()}} {
-		b.Run(c.name, func(b *testing.B) {
-			dir, proxy := b.TempDir(), testenv.NewBucket(b, testenv.GCS).Proxy(b)
-			proxy.SetRule(c.rule)
-			env := append(proxy.Env(), "CLOUDLOCK_LOCK=job")
-			holder := start(b, dir, env, release(b), "run", "--ttl", "10s", "sh", "-c", "echo >held; until [ -e done ]; do sleep 0.5; done")
-			await(b, "the holder", func() bool { return size(dir+"/held") > 0 })
-			for range c.waiters {
-				start(b, dir, env, release(b), "run", "--wait", "forever", "true")
-			}
-			time.Sleep(settle)
-			proxy.Reset()
-			time.Sleep(window)
-			sent := slices.DeleteFunc(proxy.Requests(), func(r testenv.Request) bool { return r.Op == testenv.Replace && r.Key == "job" })
-			writeFile(b, dir, "done", "")
-			report(b, map[string]float64{
-				"requests/s/waiter": float64(len(sent)) / window.Seconds() / float64(c.waiters),
-				"holder-exit":       float64(holder.status(time.Minute)),
-			})
-		})
-	}
-}
