@@ -152,12 +152,21 @@ type acquired struct {
 	// Slot is that of the first lock that has one, and Fence the first lock's.
 	Slot  string `json:"slot,omitzero"`
 	Fence uint64 `json:"fence,omitzero"`
+	// Locks are in the order in which they were given.
+	Locks []acquiredLock `json:"locks"`
+}
+
+type acquiredLock struct {
+	Lock  string `json:"lock"`
+	Slot  string `json:"slot,omitzero"`
+	Fence uint64 `json:"fence,omitzero"`
 }
 
 func newAcquired(held []lockfile.Status) acquired {
 	got := acquired{ID: held[0].Holder.ID, Fence: held[0].Fence}
 	for _, status := range held {
 		got.Slot = cmp.Or(got.Slot, state.NamedSlot(status))
+		got.Locks = append(got.Locks, acquiredLock{status.Lock, state.NamedSlot(status), status.Fence})
 	}
 	return got
 }
