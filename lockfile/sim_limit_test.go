@@ -128,7 +128,13 @@ func TestCrowdThatArrivesFasterThanItCanJoinIsServedByArrival(t *testing.T) {
 	})
 	t.Run("while the line moves", func(t *testing.T) {
 		inCrowds(t, func(c *crowd) {
-			c.wantFair(c.arriveEvery(gap, n, queued, 100*time.Millisecond), 5)
+			callers := c.arriveEvery(gap, n, queued, 50*time.Millisecond)
+			c.wantFair(callers, 5)
+			// The floor is two writes, and so two seconds.
+			each := slices.MaxFunc(callers, byStart).startedAt.Sub(callers[0].startedAt) / (n - 1)
+			if c.t.Logf("a hand-over takes %s", each); each > 2200*time.Millisecond {
+				c.t.Error("that is too long")
+			}
 		})
 	})
 }
@@ -149,19 +155,6 @@ func TestCrowdThatLoopsThroughFourSlotsPassesNobodyTwice(t *testing.T) {
 			c.wantFair(c.callers, 11)
 		})
 	}
-}
-
-func TestCrowdHandsOverInLittleMoreThanTwoWrites(t *testing.T) {
-	inCrowds(t, func(c *crowd) {
-		const n = 16
-		c.holdFor((n + 5) * joinGap)
-		waiters := c.arriveEvery(joinGap, n, queued, 50*time.Millisecond)
-		c.wantInOrder(waiters...)
-		each := waiters[n-1].startedAt.Sub(waiters[0].startedAt) / (n - 1)
-		if c.t.Logf("a hand-over takes %s", each); each > 2200*time.Millisecond {
-			c.t.Error("that is too long")
-		}
-	})
 }
 
 func TestKilledWaiterDelaysNobodyLongWhereverItStands(t *testing.T) {

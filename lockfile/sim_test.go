@@ -121,6 +121,9 @@ func (w *world) shake(r *rand.Rand) {
 	} else {
 		w.faultRate, w.longDelays, w.pauses = pick(r, 0.02, 0.05, 0.1, 0.25), pick(r, 0, 0, 5, 30), !oneIn(4)
 		w.operators, w.forced, w.byHand = oneIn(2), oneIn(6), oneIn(8)
+		if w.dice(7).IntN(4) == 0 {
+			w.limitWrites() // sim_limit_test.go judges order under that limit
+		}
 	}
 	if oneIn(3) {
 		w.period, w.twoSchedules = pick[time.Duration](r, 2, 4, 12)*w.ttl, oneIn(3)

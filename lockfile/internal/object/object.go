@@ -70,6 +70,8 @@ type Object struct {
 	// askedAt is when the request that gave last was sent. The object came to be in that
 	// state between changedAfter and changedBy, which are zero unless that was seen.
 	askedAt, changedAfter, changedBy clock.Instant
+	// putOff is set if the last request was a change that the store has throttled.
+	putOff bool
 }
 
 type write struct {
@@ -150,6 +152,7 @@ func (o *Object) refresh(ctx context.Context, p Policy) error {
 	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
 	defer cancel()
 	askedAt := o.clock.Now()
+	o.putOff = false
 	snapshot, err := o.bucket.Get(ctx, o.key)
 	if err != nil {
 		return err
@@ -188,11 +191,13 @@ func (o *Object) change(ctx context.Context, p Policy, send func(context.Context
 	askedAt := o.clock.Now()
 	snapshot, err := send(ctx)
 	if err == nil {
-		o.changedAfter, o.changedBy = askedAt, o.clock.Now()
+		o.changedBy = o.clock.Now()
+		o.changedAfter = (askedAt + o.changedBy) / 2 // a guess, which only times a retry
 		o.saw(snapshot, askedAt)
 		return nil
 	}
 	o.Forget()
+	o.putOff = o.bucket.Classify(err) == Throttled
 	if o.bucket.Classify(err) == Unknown {
 		o.lostReplies++
 	}

@@ -102,12 +102,13 @@ func Retry(ctx context.Context, bucket Bucket, c clock.Clock, p Policy, try func
 // WriteGap is how long a store with a write limit keeps a name shut after a write.
 const WriteGap = time.Second
 
-// untilWritable returns how soon to try again if the object's last change explains why
+// prepareRewrite returns how soon to try again if the object's last change explains why
 // a write was throttled. Backing off would overshoot, and lengthen every hand-over.
-func (o *Object) untilWritable() (pause time.Duration, known bool) {
+func (o *Object) prepareRewrite() (pause time.Duration, known bool) {
 	now := o.clock.Now()
-	if o.changedBy == 0 || now > o.changedBy+WriteGap || o.changedBy-o.changedAfter > WriteGap {
+	if !o.putOff || o.changedBy == 0 || now > o.changedBy+WriteGap || o.changedBy-o.changedAfter > WriteGap {
 		return 0, false
 	}
+	o.fresh = true // nobody else can have written yet either, so a read would only lose time
 	return max(o.changedAfter+WriteGap-now, o.clock.Backoff(0, WriteGap)), true
 }

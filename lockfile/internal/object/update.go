@@ -37,7 +37,7 @@ type update struct {
 // it is done, or it asks decide again.
 func (o *Object) Update(ctx context.Context, p Policy, decide func() (Change, error)) error {
 	u := &update{Object: o, policy: p}
-	p.afterThrottling = o.untilWritable
+	p.afterThrottling = o.prepareRewrite
 	err := Retry(ctx, o.bucket, o.clock, p, func() error {
 		if err := o.refresh(ctx, p); err != nil {
 			return err
