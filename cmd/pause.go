@@ -15,29 +15,33 @@ import (
 )
 
 type pauseOptions struct {
-	length, reason string
-	all            bool
+	length, reason, slot string
+	all                  bool
 }
 
 func newPauseCommand(a *cli) *cobra.Command {
 	var o pauseOptions
 	c := &cobra.Command{
-		Use:   "pause [NAME | --all [PREFIX]] --for DURATION",
+		Use:   "pause [NAME [--slot SLOT] | --all [PREFIX]] --for DURATION",
 		Short: "Start no job under the lock for a while",
 		Long: `Keep new jobs from starting, until the time is up or resume is called. A job
 that is running is left alone, and so is the history. Meanwhile a caller with
 --every or --schedule skips, unless it has --again, or waits with --catch-up or
 --retries. Any other is busy. pause says which scheduled runs it covers.
 
+--slot takes one member out of a pool, and callers get the others.
+
 --all pauses every lock that list shows. A lock that is neither kept nor held
 has no object, so it has to be paused by name.`,
 		Example: `  cloudlock pause backup --for 2h --reason 'database upgrade'
+  cloudlock pause staging --slot red --for 2d
   cloudlock pause --all gs://acme-locks/nightly/ --for 1d`,
 		Args: a.parser.NameOrPrefix(&o.all),
 		RunE: func(c *cobra.Command, args []string) error { return o.run(a, c, cmp.Or(args...)) },
 	}
 	c.Flags().StringVar(&o.length, "for", "", "end the pause after this `DURATION`")
 	c.Flags().StringVar(&o.reason, "reason", "", "show this `TEXT` to callers, and in status and check")
+	c.Flags().StringVar(&o.slot, "slot", "", "pause only the slot of this `NAME`")
 	c.Flags().BoolVar(&o.all, "all", false, "pause every lock that list shows")
 	return c
 }
@@ -47,17 +51,24 @@ func (o *pauseOptions) run(a *cli, c *cobra.Command, prefix string) error {
 	if err != nil || length == 0 {
 		return config.Usage("pause needs --for with a positive duration", "write one such as --for 90m or --for 2d; a pause always ends, so that none is forgotten")
 	}
+	if err := checkSlotFlag(c, &o.slot, o.all); err != nil {
+		return err
+	}
 	pause := func(ctx context.Context, lock *lockfile.Lock) error {
-		status, err := lock.Pause(ctx, length, o.reason)
+		status, err := lock.PauseSlot(ctx, o.slot, length, o.reason)
 		if err != nil {
 			return err
 		}
-		message := fmt.Sprintf("paused %s for %s", lock.URL(), words.BriefLimit(length))
+		message := fmt.Sprintf("paused %s for %s", lockOrSlot(lock, o.slot), words.BriefLimit(length))
 		if firings, known := status.PausedFirings(); known {
 			message += ", which covers " + words.Firings(firings)
 		}
 		a.Log.Info(message)
-		o.warnOfSurprises(ctx, a, lock)
+		if o.slot == "" {
+			o.warnOfSurprises(ctx, a, lock)
+		} else if len(state.Occupied(status)) > 0 {
+			a.Log.Warn("a job is still running in that slot", "hint", "a pause leaves it alone; `cloudlock unlock --slot "+o.slot+"` stops it")
+		}
 		return nil
 	}
 	a.strict = true // A pause under a mistaken name would hold back no job.

@@ -52,12 +52,32 @@ func (l *Lease) Fence() uint64 { return l.holdings[0].fence }
 
 // Slot returns the numbered or named slot that is held, in the first lock that has one.
 func (l *Lease) Slot() string {
-	for _, h := range l.holdings {
-		if name := h.file.slot; name != "" && !slot.IsShared(name) {
-			return name
+	for _, part := range l.Parts() {
+		if part.Slot != "" {
+			return part.Slot
 		}
 	}
 	return ""
+}
+
+// A Part is what a lease holds of one lock.
+type Part struct {
+	// Lock is the lock's URL. Slot and Fence are as in [Lease.Slot] and [Lease.Fence].
+	Lock, Slot string
+	Fence      uint64
+}
+
+// Parts describes each of the locks, in the order in which they were given.
+func (l *Lease) Parts() []Part {
+	var parts []Part
+	for _, h := range l.holdings {
+		part := Part{Lock: h.main.url(), Fence: h.fence}
+		if !slot.IsShared(h.file.slot) {
+			part.Slot = h.file.slot
+		}
+		parts = append(parts, part)
+	}
+	return parts
 }
 
 // Remaining returns how much longer the lock is certain to be exclusive unless

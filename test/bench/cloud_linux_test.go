@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cloudlock-cli/cloudlock/lockfile"
 	"github.com/cloudlock-cli/cloudlock/test/internal/testenv"
 )
 
@@ -27,8 +28,9 @@ type cloud struct {
 	*testenv.Proxy
 	b   *testing.B
 	dir string
-	// env reaches it across the network, and nearEnv directly and with no limit.
+	// env reaches it across the network, and nearEnv and lock directly and with no limit.
 	env, nearEnv []string
+	lock         *lockfile.Lock
 }
 
 func newCloud(b *testing.B) cloud {
@@ -38,7 +40,9 @@ func newCloud(b *testing.B) cloud {
 	endpoint, err := url.Parse(proxy.Location().Endpoint)
 	check(b, err)
 	endpoint.Host = faraway(b, endpoint.Host)
-	return cloud{proxy, b, b.TempDir(), append(proxy.Env(), "CLOUDLOCK_ENDPOINT="+endpoint.String()), bucket.Env()}
+	lock, err := lockfile.New(bucket.Store(b), "job")
+	check(b, err)
+	return cloud{proxy, b, b.TempDir(), append(proxy.Env(), "CLOUDLOCK_ENDPOINT="+endpoint.String()), bucket.Env(), lock}
 }
 
 func (c cloud) locker(flags ...string) locker {
@@ -56,8 +60,9 @@ func (c cloud) setUp(args ...string) {
 // awaitWaiters returns once so many are in the queue.
 func (c cloud) awaitWaiters(n int) {
 	await(c.b, "the waiters", func() bool {
-		queue := slices.DeleteFunc(c.Requests(), func(r testenv.Request) bool { return !strings.HasSuffix(r.Key, "queue") || r.Status != 200 })
-		return slices.ContainsFunc(queue, func(r testenv.Request) bool { return strings.Count(string(r.Body), `"at":`) >= n })
+		time.Sleep(time.Second)
+		status, err := c.lock.Status(c.b.Context())
+		return err == nil && len(status.Waiters()) >= n
 	})
 }
 
@@ -191,14 +196,11 @@ func (c cloud) fill(slots int) locker {
 		c.setUp("acquire", "--ttl", "1h", "--id-file", "id")
 		return c.locker()
 	}
-	for slot := range slots {
-		check(c.b, os.RemoveAll(c.dir+"/id"))
-		want := []string{"--pool", strconv.Itoa(slot + 1)}
-		if slot == slots-1 {
-			want = []string{"--slots", strconv.Itoa(slots)}
-		}
-		c.setUp(append([]string{"acquire", "--ttl", "1h", "--id-file", "id"}, want...)...)
+	for slot := range slots - 1 {
+		_, err := c.lock.Acquire(c.b.Context(), lockfile.Options{Pool: []string{strconv.Itoa(slot + 1)}, TTL: time.Hour})
+		check(c.b, err)
 	}
+	c.setUp("acquire", "--ttl", "1h", "--id-file", "id", "--slots", strconv.Itoa(slots))
 	return c.locker("--slots", strconv.Itoa(slots))
 }
 

@@ -54,3 +54,19 @@ func TestAQueueThatCannotBeUsedCostsOnlyAWarning(t *testing.T) {
 		}
 	})
 }
+
+func TestAReentrantRunThatWaitsRidesOutAnOutage(t *testing.T) {
+	each(t, []testenv.Kind{testenv.GCS}, func(t *testing.T, b *testenv.Bucket) {
+		p, refusals := b.Proxy(t), 0
+		p.SetRule(func(testenv.Request) testenv.Action {
+			if refusals++; refusals <= 2 {
+				return testenv.Action{Status: http.StatusForbidden}
+			}
+			return testenv.Action{}
+		})
+		inner := testenv.Binary(t) + " run --endpoint " + p.Location().Endpoint + " --lock lock --reentrant --wait 1m echo ran"
+		if o := start(t, b.Env(), inner).finish(); o.code != 0 || o.stdout != "ran\n" || !strings.Contains(o.stderr, "the store is failing") {
+			t.Errorf("got %+v, want a run and a warning", o)
+		}
+	})
+}

@@ -59,11 +59,16 @@ func ProblemsOf(s lockfile.Status, late time.Duration) []Problem {
 	if p, ok := delayOf(s, late); ok {
 		add(p)
 	}
-	if pause := s.Paused; pause != nil {
-		add(Problem{
-			Verdict: Warning, Kind: Paused,
-			Detail: "paused " + words.Pause(s), Gist: "paused, " + words.Rough(pause.Until.Sub(s.ReadAt)) + " left",
-		})
+	for _, part := range state.Parts(s) {
+		if pause := part.Paused; pause != nil {
+			add(Problem{
+				Slot: part.Slot, Verdict: Warning, Kind: Paused,
+				Detail: "paused " + words.Pause(part), Gist: "paused, " + words.Rough(pause.Until.Sub(part.ReadAt)) + " left",
+			})
+		}
+	}
+	for _, url := range s.Damaged {
+		add(Problem{Verdict: Warning, Kind: Unreadable, Detail: url + " is damaged; `cloudlock destroy --force` removes it with the lock", Gist: "damaged"})
 	}
 	slices.SortStableFunc(found, byUrgency)
 	return found
@@ -73,6 +78,8 @@ func ProblemsOf(s lockfile.Status, late time.Duration) []Problem {
 func faultOf(part lockfile.Status) (Problem, bool) {
 	p := Problem{Slot: part.Slot, Verdict: Critical, Kind: Failed}
 	switch run := part.LastRun; {
+	case part.Unreadable && part.Slot != "":
+		p.Verdict, p.Kind, p.Detail, p.Gist = Unknown, Unreadable, part.Object()+" is out of service: "+part.Detail, "unreadable"
 	case part.Unreadable:
 		p.Verdict, p.Kind, p.Detail, p.Gist = Unknown, Unreadable, "cannot be judged: "+part.Detail, "unreadable"
 	case run != nil && run.Outcome == lockfile.Failed:

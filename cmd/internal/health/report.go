@@ -40,11 +40,13 @@ func (r *Report) Judge(where string, locks []lockfile.Status, late time.Duration
 		}
 	}
 	slices.SortStableFunc(r.Problems, byUrgency)
-	if !slices.ContainsFunc(locks, state.IsKept) && Worst(r.Problems) != Critical {
+	if !slices.ContainsFunc(locks, state.IsKept) && Worst(r.Problems) != Critical && !slices.ContainsFunc(r.Problems, isUnreadable) {
 		return config.Usage("no lock with a history is at "+where, "check the spelling; "+words.KeptHint)
 	}
 	return nil
 }
+
+func isUnreadable(p Problem) bool { return p.Kind == Unreadable }
 
 // Verdict is that of the most urgent problem. What could not be judged hides nothing
 // that is critical.

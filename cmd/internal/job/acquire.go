@@ -62,7 +62,7 @@ func (s AcquireSpec) acquire(ctx context.Context, a *app.App, out io.Writer) err
 	if err != nil {
 		return err
 	}
-	plan, err := planLocks(ctx, requests, s.Reentrant)
+	plan, err := planLocks(ctx, a.Log, requests, s.Reentrant)
 	if err != nil {
 		return err
 	}
@@ -152,8 +152,8 @@ type acquired struct {
 	// Slot is that of the first lock that has one, and Fence the first lock's.
 	Slot  string `json:"slot,omitzero"`
 	Fence uint64 `json:"fence,omitzero"`
-	// Locks are in the order in which they were given.
-	Locks []acquiredLock `json:"locks"`
+	// Locks is set if there are several, in the order in which they were given.
+	Locks []acquiredLock `json:"locks,omitempty"`
 }
 
 type acquiredLock struct {
@@ -166,7 +166,9 @@ func newAcquired(held []lockfile.Status) acquired {
 	got := acquired{ID: held[0].Holder.ID, Fence: held[0].Fence}
 	for _, status := range held {
 		got.Slot = cmp.Or(got.Slot, state.NamedSlot(status))
-		got.Locks = append(got.Locks, acquiredLock{status.Lock, state.NamedSlot(status), status.Fence})
+		if len(held) > 1 {
+			got.Locks = append(got.Locks, acquiredLock{status.Lock, state.NamedSlot(status), status.Fence})
+		}
 	}
 	return got
 }

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"strconv"
@@ -29,7 +30,9 @@ const (
 func environment(p plan, lease *lockfile.Lease) []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains([]string{heldLockVar, heldIDVar, fenceVar, slotVar, heldIDsVar}, name)
+		unnumbered := strings.TrimRight(name, "0123456789")
+		return slices.Contains([]string{heldLockVar, heldIDVar, fenceVar, slotVar, heldIDsVar}, name) ||
+			unnumbered == fenceVar+"_" || unnumbered == slotVar+"_"
 	})
 	ids := strings.Fields(os.Getenv(heldIDsVar))
 	if lease != nil {
@@ -37,17 +40,27 @@ func environment(p plan, lease *lockfile.Lease) []string {
 	}
 	first := p.requests[0].Lock
 	hold, borrowed := p.borrowed[first]
-	id, fence := state.HolderID(hold), hold.Fence
+	id := state.HolderID(hold)
 	if !borrowed {
-		id, fence = lease.ID(), lease.Fence()
+		id = lease.ID()
 	}
 	env = append(env, heldLockVar+"="+first.URL(), heldIDVar+"="+id, heldIDsVar+"="+strings.Join(ids, " "))
-	if fence > 0 {
-		env = append(env, fenceVar+"="+strconv.FormatUint(fence, 10))
+
+	describe := func(suffix, slot string, fence uint64) {
+		if slot != "" {
+			env = append(env, slotVar+suffix+"="+slot)
+		}
+		if fence > 0 {
+			env = append(env, fenceVar+suffix+"="+strconv.FormatUint(fence, 10))
+		}
 	}
-	if slot := jobSlot(p, lease); slot != "" {
-		env = append(env, slotVar+"="+slot)
+	parts, firstSlot := partsOf(p, lease), ""
+	for i, part := range parts {
+		if firstSlot = cmp.Or(firstSlot, part.Slot); len(parts) > 1 {
+			describe("_"+strconv.Itoa(i+1), part.Slot, part.Fence)
+		}
 	}
+	describe("", firstSlot, parts[0].Fence)
 	return withPeriod(env, lease)
 }
 
@@ -67,19 +80,16 @@ func withPeriod(env []string, lease *lockfile.Lease) []string {
 	return append(env, scheduledAtVar+"="+lease.ScheduledAt().Format(time.RFC3339), attemptVar+"="+strconv.Itoa(lease.Attempt()))
 }
 
-// jobSlot returns the slot of the first lock that has one.
-func jobSlot(p plan, lease *lockfile.Lease) string {
+// partsOf returns what the job has of each lock, borrowed or not, in the order given.
+func partsOf(p plan, lease *lockfile.Lease) (parts []lockfile.Part) {
+	taken := 0
 	for _, r := range p.requests {
-		hold, borrowed := p.borrowed[r.Lock]
-		switch {
-		case borrowed && state.NamedSlot(hold) != "":
-			return hold.Slot
-		case !borrowed && len(wantedSlots(r.Options.Options)) > 0:
-			return lease.Slot()
+		if hold, borrowed := p.borrowed[r.Lock]; borrowed {
+			parts = append(parts, lockfile.Part{Lock: hold.Lock, Slot: state.NamedSlot(hold), Fence: hold.Fence})
+			continue
 		}
+		parts = append(parts, lease.Parts()[taken])
+		taken++
 	}
-	if lease == nil {
-		return ""
-	}
-	return lease.Slot() // a step has the slot that acquire took
+	return parts
 }

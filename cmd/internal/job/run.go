@@ -120,7 +120,7 @@ func (r *run) hold(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if r.plan, err = planLocks(ctx, requests, r.spec.Reentrant); err != nil {
+	if r.plan, err = planLocks(ctx, r.Log, requests, r.spec.Reentrant); err != nil {
 		return err
 	}
 	if own := r.plan.toTake(); len(own) > 0 {

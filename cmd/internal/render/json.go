@@ -27,6 +27,7 @@ type StatusJSON struct {
 	Slots    []slotJSON        `json:"slots,omitempty"`
 	Waiters  []lockfile.Waiter `json:"waiters,omitempty"`
 	Paused   *lockfile.Pause   `json:"paused,omitzero"`
+	Damaged  []string          `json:"damaged,omitempty"`
 	Sequence *uint64           `json:"highest_sequence,omitzero"`
 	Schedule string            `json:"schedule,omitzero"`
 	NextRun  time.Time         `json:"next_run_at,omitzero"`
@@ -38,6 +39,7 @@ type StatusJSON struct {
 type slotJSON struct {
 	Name string `json:"name"`
 	partJSON
+	Paused *lockfile.Pause `json:"paused,omitzero"`
 }
 
 // partJSON is what a lock and a slot both have.
@@ -68,9 +70,10 @@ type runJSON struct {
 func NewStatusJSON(s lockfile.Status) StatusJSON {
 	out := StatusJSON{Lock: s.Lock, Slot: s.Slot, partJSON: newPartJSON(s), Waiters: s.Waiters(), Paused: s.Paused, Sequence: s.Sequence, NextRun: state.NextRun(s)}
 	last, success := state.LastRuns(s)
+	out.Damaged = s.Damaged
 	out.LastRun, out.LastSuccess = newRunJSON(last), newRunJSON(success)
 	for _, slot := range s.Slots() {
-		out.Slots = append(out.Slots, slotJSON{slot.Slot, newPartJSON(slot)})
+		out.Slots = append(out.Slots, slotJSON{slot.Slot, newPartJSON(slot), slot.Paused})
 	}
 	if p := s.Period; p != nil {
 		out.Schedule, out.Missed, out.Retry, out.Clash = p.Schedule, p.Missed, p.Retry, p.Clash

@@ -56,6 +56,9 @@ func Status(out io.Writer, s lockfile.Status) error {
 	for _, slot := range s.Slots() {
 		fact("slot "+slot.Slot, describeSlot(slot))
 	}
+	for _, url := range s.Damaged {
+		fact("damaged", url)
+	}
 	for i, w := range s.Waiters() {
 		fact(fmt.Sprint("waiter ", i+1), strings.TrimSpace(fmt.Sprintf("%s for %s %s", w.Host, words.Brief(s.ReadAt.Sub(w.Since)), w.CIURL)))
 	}
