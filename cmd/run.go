@@ -58,6 +58,7 @@ The job gets these variables:
     CLOUDLOCK_HELD_IDS      that ID, and those of the runs around this one
     CLOUDLOCK_SLOT          the slot, under --slots or --pool
     CLOUDLOCK_FENCE         a number that rises with each holder of a kept lock
-    CLOUDLOCK_SLOT_N, CLOUDLOCK_FENCE_N   with several locks, those of the Nth
+    CLOUDLOCK_SLOT_N        with several locks, the slot of the Nth given
+    CLOUDLOCK_FENCE_N       with several locks, the fence of the Nth given
     CLOUDLOCK_SCHEDULED_AT  when the run was due, under --schedule or --every
     CLOUDLOCK_ATTEMPT       which attempt at that run this is, from 1`

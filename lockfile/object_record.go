@@ -83,6 +83,9 @@ func (f *file) view() record.View {
 	if !last.Exists {
 		v = record.Nothing()
 	}
+	if f.slot != "" && v.Content == record.Unrelated {
+		v.Content, v.Damage = record.Damaged, errNoRecordInSlot
+	}
 	v.Date, v.Modified = last.Date, last.Modified
 	return v
 }

@@ -2,6 +2,7 @@ package lockfile
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/object"
@@ -9,6 +10,9 @@ import (
 
 // This file deals with a slot whose object is not a usable record. The other slots
 // still serve, but an exclusive caller cannot know that this one is empty.
+
+// errNoRecordInSlot is damage too, since nobody else has a reason to use a slot's name.
+var errNoRecordInSlot = errors.New("it is empty, or holds something else")
 
 // A lastingDamage is a [*ForeignError] that no wait will ride out, since the store
 // is answering properly.
