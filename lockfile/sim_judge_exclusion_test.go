@@ -256,6 +256,7 @@ func (p *process) startJob(lease *lockfile.Lease, until time.Time) (*jobEnd, []*
 			p.judgeFence(s, lease.Fence())
 		}
 	}
+	end.tenure = tenures[0]
 	return end, tenures
 }
 

@@ -11,6 +11,8 @@ import (
 type jobEnd struct {
 	number int
 	err    error
+	// tenure is the job's time in its first seat.
+	tenure *tenure
 }
 
 func (e *jobEnd) Error() string { return fmt.Sprintf("%s ends with %v", e.Reason(), e.err) }
@@ -48,6 +50,9 @@ func (w *world) judgeHistory(s seat, history []lockfile.PastRun) {
 	ran := w.ran[s]
 	newer, unsigned := -1, 0
 	for _, entry := range history {
+		if entry.Outcome == lockfile.Missed {
+			continue
+		}
 		signed := func(e *jobEnd) bool { return e.Reason() == entry.Reason }
 		i := slices.IndexFunc(ran, signed)
 		switch succeeded := entry.Outcome == lockfile.Succeeded; {
