@@ -81,7 +81,7 @@ func (p *period) endedIn(r record.Record, end record.Outcome, now time.Time) rec
 	if accepted || known.Clash != nil && !now.Before(known.Clash.Until) {
 		known.Clash = nil
 	}
-	known.Last.EndedAt, known.Previous, known.Entry = now.UTC().Round(time.Millisecond), nil, known.Entered()
+	known.Previous, known.Entry = nil, known.Entered()
 	return r.WithPeriods(known)
 }
 

@@ -233,7 +233,8 @@ func (s *standby) reportDeath(ctx context.Context, last record.Claim) error {
 		if v.Record.HeldBy(last.By) {
 			next = v.Vacated()
 		}
-		reporter, known.Last.ReportedBy = me, me
+		// Once reported, the attempt stands, even if its holder lives and had not yet started.
+		reporter, known.Last.ReportedBy, known.Previous = me, me, nil
 		return edit{write, next.WithPeriods(known)}, nil
 	})
 	switch {

@@ -38,10 +38,10 @@ func (v View) Resumed() Record {
 // Covers reports whether a run that is due at t falls in the pause, which may be nil.
 func (p *Pause) Covers(t time.Time) bool { return p != nil && !t.Before(p.Since) && t.Before(p.Until) }
 
-// withoutOldPause returns the record without a pause that has ended, unless that
-// explains why a run was not made.
-func (v View) withoutOldPause() Record {
-	r := *v.Record
+// upToDate returns the record from which every write starts. It has no pause that has
+// ended, unless that explains why a run was not made.
+func (v View) upToDate() Record {
+	r := v.withReleaseDated()
 	if r.Pause == nil || v.Paused() {
 		return r
 	}

@@ -54,7 +54,8 @@ type Claim struct {
 	Attempt int  `json:"attempt,omitzero"`
 	Retries int  `json:"retries,omitzero"`
 	Delay   Span `json:"delay,omitzero"`
-	// EndedAt is zero while the attempt runs. For a holder who Died, it is the end of the lease.
+	// EndedAt is zero while the attempt runs. For a holder who Died, it is the end of the
+	// lease. Any other ends with its release, whose time [View.Periods] and the next write fill in.
 	EndedAt time.Time `json:"ended_at,omitzero"`
 	Died    bool      `json:"died,omitzero"`
 	// ReportedBy is the caller who has reported that death in the holder's place.
@@ -188,12 +189,12 @@ func (v View) Unlocked() Record {
 
 // withAttemptEnded returns r once its holder's run has entered the history. A holder whose
 // lease was revoked has been stopped by an operator.
-func (r Record) withAttemptEnded(at time.Time) Record {
+func (r Record) withAttemptEnded() Record {
 	if missed, ok := r.missedRun(); ok {
 		r.History = slices.Insert(slices.Clone(r.History), 1, entryOf(missed))
 	}
 	return r.withClaim(func(c *Claim) {
-		c.EndedAt, c.Missed, c.Stopped = cmp.Or(c.EndedAt, at), nil, c.Stopped || r.State == Revoked
+		c.Missed, c.Stopped = nil, c.Stopped || r.State == Revoked
 	})
 }
 
@@ -218,9 +219,25 @@ func (p Periods) MayRetry() bool { return !p.Settled() && p.Last.Attempt <= p.La
 // has ended, though no successor has recorded that.
 func (v View) Periods() Periods {
 	if v.Record.HasHolder() && !v.Leased() {
-		return new(v.Vacated()).KnownPeriods()
+		v.Record = new(v.Vacated())
 	}
-	return v.Record.KnownPeriods()
+	return new(v.withReleaseDated()).KnownPeriods()
+}
+
+// withReleaseDated returns the record with the end of an attempt whose release is the last
+// write. The holder could only guess at the store's time, and a guess that is too early
+// would cut the delay before a retry short.
+func (v View) withReleaseDated() Record {
+	r := *v.Record
+	if r.Periods == nil {
+		return r
+	}
+	p := *r.Periods
+	if p.Last.Start.IsZero() || !p.Last.EndedAt.IsZero() || r.HeldBy(p.Last.By) {
+		return r
+	}
+	p.Last.EndedAt = v.Modified.UTC()
+	return r.WithPeriods(p)
 }
 
 // RetryAt returns when an attempt may follow c after this delay. If c is still running,

@@ -163,7 +163,7 @@ func (r Record) Freed(end *Run) Record {
 			if revoked != "" && run.Outcome != Succeeded {
 				run.Reason = revoked
 			}
-			r = r.WithRun(run).withAttemptEnded(run.EndedAt)
+			r = r.WithRun(run).withAttemptEnded()
 		}
 	}
 	r.State, r.TTL, r.Hold, r.Holder, r.Step, r.Ends = Free, 0, 0, nil, nil, Ends{}

@@ -137,7 +137,7 @@ func (v View) Busy() bool { return v.Leased() || v.HoldLeft() > 0 }
 // Carried returns the record such that writing it moves no span's end. Whoever
 // rewrites spans that are not their own starts from this.
 func (v View) Carried() Record {
-	r := v.withoutOldPause()
+	r := v.upToDate()
 	if r.HasHolder() {
 		holder := *r.Holder
 		holder.AcquiredAt = v.AcquiredAt()
@@ -177,7 +177,7 @@ func (v View) lastHeard() time.Time {
 // Vacated returns the record freed by somebody other than its holder, whose run
 // therefore counts as failed.
 func (v View) Vacated() Record {
-	r, reason, end := v.withoutOldPause(), "its holder died", v.lastHeard()
+	r, reason, end := v.upToDate(), "its holder died", v.lastHeard()
 	if v.Record.State == Revoked || v.Leased() {
 		r, reason = r.Stopped(), "the lock was revoked"
 	} else {
