@@ -17,29 +17,24 @@ import (
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
-var simNights = flag.Int("sim.nights", 0, "how many seeds TestStandbySimulation runs, each of scheduled callers alone")
+var simNights = flag.Int("sim.nights", 40, "how many seeds TestSimulationOfStandbys runs")
 
-// TestStandbySimulation runs only those seeds of TestSimulation in which callers stand by.
-func TestStandbySimulation(t *testing.T) {
-	if *simNights == 0 {
-		t.Skip("TestSimulation has some of these seeds; -sim.nights runs more")
-	}
+// TestSimulationOfStandbys has a fleet fire on a schedule, with catching up and retries,
+// in the world of TestSimulation and under its faults and its judges. Its own are in
+// sim_judge_standby_test.go.
+func TestSimulationOfStandbys(t *testing.T) {
+	t.Parallel()
 	var total tally
-	for seed, ran := *simSeed, 0; ran < *simNights; seed++ {
-		if !isNights(seed) {
-			continue
-		}
+	for seed := *simSeed; seed < *simSeed+uint64(*simNights); seed++ {
 		w := simulateNights(t, seed)
-		if ran++; w.violations != nil {
-			t.Fatalf("seed %d, after %d others, on %s with %+v:\n%s", seed, ran-1, w.traits.URL, w.mix, strings.Join(w.violations, "\n"))
+		if w.violations != nil {
+			t.Fatalf("seed %d on %s with %+v:\n%s\nreplay: go test ./lockfile -run OfStandbys -sim.seed %[1]d -sim.nights 1",
+				seed, w.traits.URL, w.mix, strings.Join(w.violations, "\n"))
 		}
 		total.add(w.tally)
 	}
-	t.Logf("%+v", total)
+	t.Logf("%d seeds: %+v", *simNights, total)
 }
-
-// isNights reports whether a seed has a fleet fire on a schedule, in place of the storm.
-func isNights(seed uint64) bool { return seed%8 == 7 }
 
 func simulateNights(t *testing.T, seed uint64) (w *world) {
 	synctest.Test(t, func(*testing.T) {
