@@ -38,7 +38,7 @@ exits 0.`,
 // runNotes follow the flags in the help.
 const runNotes = `More examples:
   cloudlock run --lock db --schedule @daily --catch-up 6h --retries 2 -- ./dump
-  cloudlock run --lock sync --every 1h --capture --ping "$PING_URL" -- ./sync.sh
+  cloudlock run --lock sync --every 1h --capture --ping @sync.ping -- ./sync.sh
   cloudlock run --lock migrate --once v7 --wait 5m -- ./migrate.sh
   cloudlock run --lock prod --wait 20m --sequence "$BUILD" -- ./deploy.sh
   cloudlock run --lock staging --pool a,b,c -c './e2e "$CLOUDLOCK_SLOT"'

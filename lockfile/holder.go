@@ -34,6 +34,8 @@ type Holder struct {
 	AcquiredAt time.Time         `json:"acquired_at"`
 	// Sequence is the holder's own, if it gave one.
 	Sequence *uint64 `json:"sequence,omitzero"`
+	// Survivors describes work of the holder's that could not be stopped: see [Lease.Outlast].
+	Survivors string `json:"survivors,omitzero"`
 }
 
 // String names the holder for people. Its wording may change.

@@ -58,6 +58,7 @@ func (f *file) status() Status {
 	s.ExpiresIn = max(0, v.LeaseLeft())
 	if r.HasHolder() {
 		s.HeldFor = max(0, v.Date.Sub(v.AcquiredAt()))
+		s.Holder.Survivors = v.Survivors()
 		s.Unattended = r.Holder.Kind == record.ByAcquire && !v.StepRunning()
 	}
 	return s
@@ -73,6 +74,8 @@ func detail(v record.View) string {
 		return "no job is running, but a request to delete the object may still arrive, so nobody may take it until that request has expired"
 	case v.Record.HasHolder() && v.Record.Holder.Pending:
 		return cause.ErrPending.Error()
+	case v.Record.HasHolder() && v.Survivors() != "":
+		return "its job could not be stopped, and keeps the lock until this has ended: " + v.Survivors()
 	case v.StepRunning():
 		return "a step is running under it"
 	default:

@@ -49,6 +49,9 @@ func (e eviction) run(ctx, requests context.Context) error {
 			return nil
 		case err == nil:
 			status := f.status()
+			if status.Holder != nil && status.Holder.Survivors != "" {
+				return &BusyError{Status: status} // It goes on renewing, for who knows how long.
+			}
 			leaseEnd = c.After(status.ExpiresIn)
 			if e.onWait != nil {
 				e.onWait(status)

@@ -2,6 +2,7 @@ package lockfile
 
 import (
 	"cmp"
+	"sync/atomic"
 	"time"
 
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/clock"
@@ -49,6 +50,8 @@ type holding struct {
 	holdUntil    clock.Instant
 	slotsToDrain []string
 	renewals     *lease.Lease
+	// outlasted is set once [Lease.Outlast] has taken over from the renewals, with any loss.
+	outlasted atomic.Pointer[error]
 	// result is how the job ended, if it started.
 	result *record.Run
 	// failedStart is why it could not start, if that is worth recording.

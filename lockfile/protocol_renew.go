@@ -55,13 +55,17 @@ func (h *holding) renewal(v record.View) (edit, error) {
 	if !h.owns(v) || v.Record.State != record.Held {
 		return edit{}, h.file.lostError(h.holder.ID)
 	}
+	return edit{write, h.renewed(v)}, nil
+}
+
+func (h *holding) renewed(v record.View) record.Record {
 	next := v.Carried().Renewed(max(v.Record.Length(), record.Span(h.ttl))).WithHold(h.holdLeft())
 	if h.step != "" {
 		step := *v.Record.Step
 		step.TTL = record.Span(h.ttl)
 		next = next.WithStep(&step)
 	}
-	return edit{write, next}, nil
+	return next
 }
 
 // freshen renews the lease until at least half of it lies ahead.
@@ -149,11 +153,21 @@ func (l *Lease) stopRenewing() {
 // loss returns why one of the locks is lost, or nil if none is.
 func (l *Lease) loss() error {
 	for _, h := range l.holdings {
-		if h.renewals != nil && h.renewals.Err() != nil {
-			return h.renewals.Err()
+		if err := h.loss(); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (h *holding) loss() error {
+	if loss := h.outlasted.Load(); loss != nil {
+		return *loss
+	}
+	if h.renewals == nil {
+		return nil
+	}
+	return h.renewals.Err()
 }
 
 func (l *Lease) onRenewal() {

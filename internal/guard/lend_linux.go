@@ -14,9 +14,9 @@ import (
 // running takes the same flock exclusively, so neither can miss the other.
 
 // ClaimGuards keeps the guards above this process from leaving it behind, for as long as
-// the returned files are open. It reports whether there is such a guard, and assumes
-// that there is if /proc does not tell.
-func ClaimGuards() (claims []*os.File, guarded bool) {
+// the returned files are open. It reports whether there are at least as many as needed,
+// and assumes so if /proc does not tell.
+func ClaimGuards(needed int) (claims []*os.File, guarded bool) {
 	for {
 		guards, complete := guardsAbove()
 		for _, entry := range guards {
@@ -30,7 +30,7 @@ func ClaimGuards() (claims []*os.File, guarded bool) {
 		}
 		// An ancestor may have ended meanwhile.
 		if again, completeAgain := guardsAbove(); slices.Equal(guards, again) && complete == completeAgain {
-			return claims, len(guards) > 0 || !complete
+			return claims, len(guards) >= needed || !complete
 		}
 	}
 }

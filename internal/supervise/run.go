@@ -216,7 +216,7 @@ func (r *run) noteSignal(sig syscall.Signal) {
 	hangUp := sig == syscall.SIGHUP && r.control.isForGroup(sig)
 	switch asksToStop := sig == syscall.SIGTERM || sig == syscall.SIGINT || sig == r.spec.StopSignal || hangUp; {
 	case asksToStop && r.exited:
-		r.signals.interrupt(sig)
+		r.signals.interrupt()
 	case asksToStop:
 		r.stopRequest = cmp.Or(r.stopRequest, sig)
 	}
@@ -229,7 +229,7 @@ func (r *run) endJob() {
 		r.noteSignal(sig)
 	}
 	if sig := r.stopRequest; (sig == syscall.SIGTERM || sig == syscall.SIGINT) && !r.result.AskedToStop {
-		r.signals.interrupt(sig)
+		r.signals.interrupt()
 	}
 }
 

@@ -39,7 +39,8 @@ type router struct {
 	ctx         context.Context
 	cancel      context.CancelCauseFunc
 	forJob      chan syscall.Signal
-	interrupted chan syscall.Signal
+	interrupted chan struct{}
+	interrupt   func()
 	closed      chan struct{}
 	// flush makes the router deal with every signal that has been caught, and then close the channel.
 	flush chan chan struct{}
@@ -51,10 +52,11 @@ type router struct {
 func newRouter(parent context.Context) *router {
 	r := &router{
 		forJob:      make(chan syscall.Signal, signalBacklog),
-		interrupted: make(chan syscall.Signal, signalBacklog),
+		interrupted: make(chan struct{}),
 		closed:      make(chan struct{}),
 		flush:       make(chan chan struct{}),
 	}
+	r.interrupt = sync.OnceFunc(func() { close(r.interrupted) })
 	r.ctx, r.cancel = context.WithCancelCause(parent)
 
 	// With PIPE caught, writing to a closed stderr fails and does not kill.
@@ -90,11 +92,9 @@ func (r *router) route(sig syscall.Signal) {
 		r.cancel(&SignalError{Signal: sig})
 		r.phase = afterJob
 	default:
-		r.interrupt(sig)
+		r.interrupt()
 	}
 }
-
-func (r *router) interrupt(sig syscall.Signal) { offer(r.interrupted, sig) }
 
 // beginJob sends signals to the job from now on, unless one has already
 // cancelled it.

@@ -153,9 +153,6 @@ func Prepare(spec Spec) (*Supervisor, error) {
 // such as TERM, that arrives before the job starts. Later ones go to the job.
 func (s *Supervisor) Context() context.Context { return s.signals.ctx }
 
-// AskedToStop reports, once Run has returned, whether there was a [Supervisor.StopRequest].
-func (s *Supervisor) AskedToStop() bool { return s.stopRequest != 0 }
-
 // StopRequest returns, once Run has returned, the first signal by which this process was
 // asked to stop while the job ran, or 0.
 func (s *Supervisor) StopRequest() syscall.Signal { return s.stopRequest }
@@ -167,9 +164,9 @@ func (s *Supervisor) HoldOpen(files []*os.File) error {
 	return s.replaceGuard()
 }
 
-// Interrupted yields each ending signal that arrives after the job has
-// ended, or after the one that cancelled the context.
-func (s *Supervisor) Interrupted() <-chan syscall.Signal { return s.signals.interrupted }
+// Interrupted is closed by an ending signal that comes too late for the job, or after
+// the one that cancelled the context. That holds after Close too.
+func (s *Supervisor) Interrupted() <-chan struct{} { return s.signals.interrupted }
 
 // Close ends and reaps the guard. It may be called more than once. Signals stay
 // caught, so that a late one cannot replace the exit status.
@@ -178,6 +175,7 @@ func (s *Supervisor) Close() {
 		s.guard.close()
 		s.spec.closeOutput()
 		s.stopReaping()
-		s.signals.close()
+		s.signals.cancel(nil)
+		s.signals.endJob()
 	})
 }

@@ -196,7 +196,11 @@ func TestSignalAfterTheJobInterrupts(t *testing.T) {
 	s := prepare(t, "true", Spec{})
 	expect(t, begin(t, s, newLease(time.Hour, 0))(), 0, NotStopped)
 	_ = syscall.Kill(os.Getpid(), syscall.SIGTERM)
-	eventually(t, "the interruption", func() bool { return len(s.Interrupted()) == 1 })
+	select {
+	case <-s.Interrupted():
+	case <-time.After(patience):
+		t.Fatal("no interruption came")
+	}
 	if err := s.Context().Err(); err != nil {
 		t.Errorf("the context ended: %v", err)
 	}

@@ -169,18 +169,3 @@ func TestOuterRunKillsTheTreeOfAnInnerOne(t *testing.T) {
 	holder.expect(137)
 	s.expectTreeDead()
 }
-
-func TestLockIsNotReleasedOverAProcessThatCannotBeKilled(t *testing.T) {
-	s := newScene(t)
-	s.needOtherUser()
-	s.write("job.sh", otherUser+"sleep 999 & echo $! >survivor; "+idleJob+"; exit 3")
-	holder := s.shell("exec " + powerless + "cloudlock run --grace=0 ./job.sh")
-	survivor := s.awaitPID("survivor")
-	defer s.kill(survivor, syscall.SIGKILL)
-	s.eventually("exec", func() bool { return status(survivor, "Name") == "sleep" })
-	s.write("finish", "")
-	holder.expect(3, "could not be killed: sleep ("+s.await("survivor")+")")
-	if !s.locked() {
-		t.Error("the lock was released")
-	}
-}

@@ -32,6 +32,9 @@ func Hint(err error) string {
 	if e, ok := errors.AsType[*lockfile.BusyError](err); ok && e.OtherSchedule != "" {
 		return "give each job its own lock, as in --lock db-sync and --lock db-nightly; if it is one job, give every host the same schedule and time zone; --again accepts a change at once"
 	}
+	if e, ok := errors.AsType[*lockfile.BusyError](err); ok && e.Status.Holder != nil && e.Status.Holder.Survivors != "" {
+		return "kill that on " + e.Status.Holder.Host + ", as its own user; `cloudlock unlock --now` frees the lock at once, but the next job may overlap it"
+	}
 	if e, ok := errors.AsType[*lockfile.ForeignError](err); ok {
 		return e.Hint
 	}

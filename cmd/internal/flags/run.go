@@ -21,6 +21,7 @@ import (
 var (
 	command       = Flag{Name: "command", Letter: "c", Group: theJob, Help: "run `STRING` with the shell"}
 	stopSignal    = Flag{Name: "stop-signal", Default: "TERM", Group: theJob, Help: "ask the job to stop with this `SIGNAL`"}
+	stopCommand   = Flag{Name: "stop-command", Group: theJob, Help: "when the job is stopped, also run `STRING` with /bin/sh, within the grace"}
 	grace         = Flag{Name: "grace", Default: "10s", Group: theJob, Help: "the `DURATION` from the stop signal to KILL"}
 	leaveChildren = Flag{Name: "leave-children", Letter: "o", Switch: true, Group: theJob, Help: "spare the job's descendants after a normal exit"}
 	minHold       = Flag{Name: "min-hold", Group: holding, PerLock: true, Help: "let nobody take the lock until this `DURATION` after it was acquired"}
@@ -28,7 +29,7 @@ var (
 	captureOutput = Flag{Name: "capture", Switch: true, Group: telling, Help: "store the last 15 KiB of the job's output, for the logs command; implies --keep"}
 	onSuccess     = Flag{Name: "on-success", Group: telling, Help: "after a run that succeeded, run `STRING` with /bin/sh"}
 	onFailure     = Flag{Name: "on-failure", Group: telling, Help: "after a run that failed, run `STRING` with /bin/sh"}
-	ping          = Flag{Name: "ping", Group: telling, Help: "report the start and the exit code to `URL`, as healthchecks.io expects"}
+	ping          = Flag{Name: "ping", Group: telling, Help: "report the start and the exit code to `URL`, or to the one in @FILE, as healthchecks.io expects"}
 	skipExitCode  = Flag{Name: "skip-exit-code", Default: "0", Group: skipping, Help: "exit with `N` if the job is skipped"}
 )
 
@@ -37,7 +38,7 @@ var OfRun = []Flag{
 	wait, noWait, busyExitCode,
 	cron, every, catchUp, retries, retryDelay, retryFailed, once, sequence, again, skipExitCode,
 	slots, pool, shared, exclusive, exclusiveE,
-	command, timeout, stopSignal, grace, leaveChildren,
+	command, timeout, stopSignal, stopCommand, grace, leaveChildren,
 	keep, captureOutput, onFailure, onSuccess, ping, label,
 	TTL.Described("60s", "the lease: after a crash the lock is busy for this `DURATION`. It does not limit the job"),
 	minHold, reentrant,
@@ -78,15 +79,31 @@ func Run(a *app.App, line Line) (job.Spec, error) {
 	if spec.SkipExitCode, err = config.ParseExitCode(line.Raw(skipExitCode)); err != nil {
 		return spec, config.Usage("--skip-exit-code is not valid", err.Error())
 	}
+	if spec.Process.StopCommand, err = stopCommandOf(line, cfg.Grace); err != nil {
+		return spec, err
+	}
 	if line.Has(ping) {
 		if spec.Monitor, err = alert.NewMonitor(line.Raw(ping)); err != nil {
-			return spec, config.Usage("--ping is "+err.Error(), "write it as in --ping https://hc-ping.com/UUID"+exit.UnsetHint)
+			return spec, config.Usage("--ping is "+err.Error(), "write it as in --ping https://hc-ping.com/UUID, or --ping @FILE"+exit.UnsetHint)
 		}
 	}
 	if cfg.TTL != 0 && cfg.TTL < 10*time.Second && cfg.Location.Vendor != providers.Local {
 		a.Log.Warn(fmt.Sprintf("with a lease of %s, one slow request can stop the job", cfg.TTL), "hint", "use a --ttl of 10s or more")
 	}
 	return spec, nil
+}
+
+func stopCommandOf(line Line, grace time.Duration) (string, error) {
+	switch {
+	case !line.Has(stopCommand):
+		return "", nil
+	case line.Text(stopCommand) == "":
+		return "", config.Usage("--stop-command is empty", "write it as in --stop-command 'docker rm -f backup'"+exit.UnsetHint)
+	case grace == 0:
+		return "", config.Usage("--stop-command has no time to run, since the grace is 0", "pass a --grace that is long enough for it")
+	default:
+		return line.Raw(stopCommand), nil
+	}
 }
 
 func jobArguments(line Line) ([]string, error) {

@@ -26,6 +26,7 @@ const (
 	Overrun    Kind = "overrun"
 	Paused     Kind = "paused"
 	Unreadable Kind = "unreadable"
+	Unstopped  Kind = "unstopped"
 )
 
 // A Problem is something about a lock that a person should know.
@@ -82,6 +83,9 @@ func faultOf(part lockfile.Status) (Problem, bool) {
 		p.Verdict, p.Kind, p.Detail, p.Gist = Unknown, Unreadable, part.Object()+" is out of service: "+part.Detail, "unreadable"
 	case part.Unreadable:
 		p.Verdict, p.Kind, p.Detail, p.Gist = Unknown, Unreadable, "cannot be judged: "+part.Detail, "unreadable"
+	case part.Holder != nil && part.Holder.Survivors != "":
+		p.Kind, p.Gist = Unstopped, "cannot be stopped on "+words.HostInList(part.Holder.Host)
+		p.Detail = fmt.Sprintf("its job cannot be stopped on %s, and keeps the lock: %s", part.Holder.Host, part.Holder.Survivors)
 	case run != nil && run.Outcome == lockfile.Failed:
 		p.Detail, p.Gist = words.Run(run), howItFailed(part)+" on "+words.HostInList(run.Host)
 	case diedAtWork(part) && !part.Shared:

@@ -1,7 +1,9 @@
 package job
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -83,12 +85,21 @@ func (r *run) lockURL(ctx context.Context) string {
 
 // untilSoonAfterSignal returns a context that outlasts a signal by a moment. A host
 // that shuts down signals job and wrapper at once, and that failure is worth telling.
-func untilSoonAfterSignal(parent context.Context) (ctx context.Context, stop func()) {
+// A signal that came between the job's end and now counts too.
+func (r *run) untilSoonAfterSignal(parent context.Context) (ctx context.Context, stop func()) {
 	signalled, stop := supervise.Interruptible(parent)
+	var earlier <-chan struct{}
+	if r.supervisor != nil {
+		earlier = r.supervisor.Interrupted()
+	}
 	ctx, cancel := context.WithCancelCause(parent)
-	context.AfterFunc(signalled, func() {
+	go func() {
+		select {
+		case <-signalled.Done():
+		case <-earlier:
+		}
 		time.Sleep(releaseAfterSignal)
-		cancel(context.Cause(signalled))
-	})
+		cancel(cmp.Or(context.Cause(signalled), errors.New("stopped by a signal")))
+	}()
 	return ctx, stop
 }

@@ -30,6 +30,8 @@ const (
 	Lost
 	// TimedOut had its job stopped at its timeout.
 	TimedOut
+	// CutShort had a period or a key, and a job that exited 0 when it was asked to stop.
+	CutShort
 	// Failed met a failure of the store or of the system.
 	Failed
 )
@@ -45,31 +47,51 @@ type Outcome struct {
 	Signal syscall.Signal
 	// Started says whether a process of the job has run.
 	Started bool
-	// Survivors names those of its processes that could not be killed.
-	Survivors []string
+	// StopFailed says that a process could not be killed, or the stop command failed.
+	StopFailed bool
+	// StillRunning says that some of the work may go on, so that the lock is not released.
+	StillRunning bool
 }
 
 // judge decides how a job has ended. A lost lock comes first, since another job may
 // follow at once, and then the timeout. Output that was lost spoils only a success.
 func judge(result supervise.Result, lockURL string, timeout time.Duration, outputErr error) Outcome {
-	o := Outcome{Kind: Ran, ExitCode: result.ExitCode, Started: true, Survivors: result.Survivors}
+	o := Outcome{Kind: Ran, ExitCode: result.ExitCode, Started: true, StopFailed: stopFailed(result)}
 	switch result.Stopped {
 	case supervise.LeaseEnded:
 		o.Kind, o.ExitCode, o.Cause = Lost, exit.Lost, lostError(lockURL, "the lease ran out before it could be renewed")
 	case supervise.GuardDied:
 		o.Kind, o.ExitCode, o.Cause = Lost, exit.Lost, lostError(lockURL, "the guard process died, so nothing could make sure that the job ends within its lease")
 	case supervise.TimedOut:
-		o.Kind, o.ExitCode, o.Cause = TimedOut, exit.Timeout, timeoutError(timeout)
+		o.Kind, o.ExitCode, o.Cause = TimedOut, exit.Timeout, timeoutError{timeout, o.StopFailed}
 	default:
 		o.Signal = result.Signal
 	}
 	return o.unlessOutputLost(outputErr)
 }
 
-type timeoutError time.Duration
+type timeoutError struct {
+	limit      time.Duration
+	stopFailed bool
+}
 
-func (e timeoutError) Error() string {
-	return "it was stopped at its timeout of " + time.Duration(e).String()
+func (e timeoutError) Error() string { return "it " + e.whatHappened() }
+
+func (e timeoutError) whatHappened() string {
+	if e.stopFailed {
+		return "could not be stopped at its timeout of " + e.limit.String()
+	}
+	return "was stopped at its timeout of " + e.limit.String()
+}
+
+// unlessCutShort turns a success into a failure if the job was asked to stop, by that
+// signal. Many programs exit 0 then, however far they have come.
+func (o Outcome) unlessCutShort(request syscall.Signal) Outcome {
+	if request != 0 && o.Kind == Ran && o.ExitCode == 0 {
+		o.Kind, o.ExitCode, o.Signal = CutShort, exit.Signal+int(request), request
+		o.Cause = errors.New("the job exited 0 after it was asked to stop, so its work does not count as done")
+	}
+	return o
 }
 
 func lostError(lockURL, reason string) error {
@@ -136,7 +158,7 @@ func (o Outcome) forRecord() error {
 	case o.Kind == Lost:
 		result = o.Cause
 	}
-	if len(o.Survivors) > 0 {
+	if o.StillRunning {
 		return errors.Join(result, lockfile.ErrStillRunning)
 	}
 	return result

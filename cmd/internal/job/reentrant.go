@@ -12,7 +12,6 @@ import (
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/renewer"
 	"github.com/cloudlock-cli/cloudlock/internal/cause"
-	"github.com/cloudlock-cli/cloudlock/internal/supervise"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
@@ -93,22 +92,3 @@ func (p plan) toTake() []lockfile.Request {
 	}
 	return requests
 }
-
-// allowedTime returns what limits a job under the lease, which may be nil.
-func allowedTime(lease *lockfile.Lease) (allowed supervise.Lease, lost <-chan struct{}) {
-	if lease == nil {
-		return outerLease{}, nil
-	}
-	return lease, lease.Lost()
-}
-
-// An outerLease stands for the lease of a job whose locks are all borrowed. It
-// never ends, because the guard of the run that holds them stops this process and
-// its job in time. docs/supervision.md lists the cases in which it cannot.
-type outerLease struct{}
-
-func (outerLease) Remaining() time.Duration { return 50 * 365 * 24 * time.Hour }
-
-func (outerLease) Grace() time.Duration { return 0 }
-
-func (outerLease) Renewed() <-chan struct{} { return nil }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"time"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
@@ -22,10 +21,14 @@ func (l Locking) report(ctx context.Context, a *app.App, o Outcome) {
 		l.reportSkip(ctx, a, skipped)
 	case o.Kind == Busy && busy.OtherSchedule == "":
 		l.reportBusy(ctx, a, busy)
+	case o.Kind == Lost && o.StopFailed:
+		a.Log.Error(fmt.Sprintf("lost the lock %s and could not stop the job: %s", lost.Status.Lock, lost.Reason), "exit_code", o.ExitCode)
 	case o.Kind == Lost:
 		a.Log.Error(fmt.Sprintf("lost the lock %s and stopped the job: %s", lost.Status.Lock, lost.Reason), "exit_code", o.ExitCode)
 	case o.Kind == TimedOut:
-		a.Log.Error("the job was stopped at its timeout of "+time.Duration(limit).String(), "exit_code", o.ExitCode)
+		a.Log.Error("the job "+limit.whatHappened(), "exit_code", o.ExitCode)
+	case o.Kind == CutShort:
+		a.Log.Error(o.Cause.Error(), "exit_code", o.ExitCode)
 	default:
 		a.Report(o.Cause)
 	}

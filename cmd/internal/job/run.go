@@ -7,7 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 	"sync"
 	"time"
 
@@ -52,6 +52,7 @@ type run struct {
 	// These are set in this order, as the run proceeds.
 	supervisor *supervise.Supervisor
 	plan       plan
+	loan       loan
 	// lease stays nil if every lock is borrowed.
 	lease     *lockfile.Lease
 	began     time.Time
@@ -72,7 +73,7 @@ func Run(ctx context.Context, a *app.App, spec Spec) Outcome {
 	if !r.hasNews(outcome) {
 		return outcome
 	}
-	ctx, stop := untilSoonAfterSignal(ctx)
+	ctx, stop := r.untilSoonAfterSignal(ctx)
 	defer stop()
 	r.notify(ctx, outcome)
 	final := r.output.passOnRest(ctx, outcome)
@@ -89,6 +90,7 @@ func (r *run) execute() Outcome {
 		return r.spec.notStarted(err)
 	}
 	defer r.supervisor.Close()
+	defer r.loan.end()
 	if err := r.hold(r.supervisor.Context()); err != nil {
 		return r.spec.notStarted(err)
 	}
@@ -99,6 +101,7 @@ func (r *run) execute() Outcome {
 // store has answered.
 func (r *run) prepare() (err error) {
 	process := r.spec.Process
+	process.AwaitBackground = r.spec.hasPeriodOrKey()
 	if r.spec.Capture {
 		if process.Stdout, process.Stderr, err = r.output.capture(); err != nil {
 			return err
@@ -114,6 +117,9 @@ func (r *run) prepare() (err error) {
 // hold takes the locks that the job cannot borrow.
 func (r *run) hold(ctx context.Context) error {
 	if r.failed != nil {
+		if err := r.borrow(ctx); err != nil {
+			return err
+		}
 		return r.standBy()
 	}
 	requests, err := r.spec.open(ctx, r.App)
@@ -121,6 +127,9 @@ func (r *run) hold(ctx context.Context) error {
 		return err
 	}
 	if r.plan, err = planLocks(ctx, r.Log, requests, r.spec.Reentrant); err != nil {
+		return err
+	}
+	if err := r.borrow(ctx); err != nil {
 		return err
 	}
 	if own := r.plan.toTake(); len(own) > 0 {
@@ -134,8 +143,8 @@ func (r *run) superviseJob() Outcome {
 	lockURL := r.plan.requests[0].Lock.URL()
 	r.began = time.Now()
 	r.pingStart()
-	allowed, lost := allowedTime(r.lease)
-	result, err := r.supervisor.Run(environment(r.plan, r.lease), allowed, lost)
+	allowed, lost := r.allowedTime()
+	result, err := r.supervisor.Run(r.loan.withTurns(environment(r.plan, r.lease)), allowed, lost)
 	if errors.Is(err, supervise.ErrTooLate) {
 		err = lostError(lockURL, err.Error())
 	}
@@ -143,16 +152,20 @@ func (r *run) superviseJob() Outcome {
 		return r.spec.notStarted(err)
 	}
 	r.took = time.Since(r.began)
-	outputErr := r.output.settle(result.Stopped != supervise.NotStopped || result.Signal != 0 || r.supervisor.AskedToStop())
+	request := r.supervisor.StopRequest()
+	outputErr := r.output.settle(result.Stopped != supervise.NotStopped || result.Signal != 0 || request != 0)
 
-	if len(result.Leftovers) > 0 {
-		r.Log.Warn("stopped what the job left running: "+strings.Join(result.Leftovers, ", "),
-			"hint", "pass --leave-children if the job starts a daemon on purpose")
+	o := judge(result, lockURL, r.spec.Process.Timeout, outputErr)
+	o.StillRunning = r.finishStopping(result)
+	if r.spec.hasPeriodOrKey() {
+		return o.unlessCutShort(request)
 	}
-	if len(result.Survivors) > 0 {
-		r.Log.Warn("the lock is left to expire, because these could not be killed: " + strings.Join(result.Survivors, ", "))
-	}
-	return judge(result, lockURL, r.spec.Process.Timeout, outputErr)
+	return o
+}
+
+// hasPeriodOrKey reports whether a success would record some work as done.
+func (s Spec) hasPeriodOrKey() bool {
+	return slices.ContainsFunc(s.Locks, func(lock Lock) bool { return HasPeriodOrKey(lock.Options) })
 }
 
 // release records the outcome and gives up the locks. It returns the outcome with what
@@ -168,6 +181,8 @@ func (r *run) release(o Outcome) Outcome {
 		return r.spec.notStarted(lost)
 	case o.Kind == Lost:
 		o.Cause = lost // The guard knows only that the time ran out, and the lease knows why.
+	case o.StopFailed: // Some of the job may have run on without the lock.
+		o.Kind, o.ExitCode, o.Cause = Lost, exit.Lost, lost
 	default:
 		// The guard saw the job end within the lease, so its status stands.
 		r.Log.Warn(fmt.Sprintf("the job was not stopped for it, but the lock %s was lost: %s", lost.Status.Lock, lost.Reason))

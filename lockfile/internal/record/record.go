@@ -17,7 +17,8 @@ type State string
 const (
 	Free State = "free"
 	Held State = "held"
-	// Revoked asks the holder to stop. Its lease still runs, but is not renewed.
+	// Revoked asks the holder to stop. Its lease still runs, and is renewed only
+	// for survivors.
 	Revoked State = "revoked"
 	// Closing keeps everybody out while a delete that takes no condition may arrive.
 	Closing State = "closing"
@@ -91,6 +92,8 @@ type Holder struct {
 	Pending bool `json:"pending,omitzero"`
 	// Sequence is the holder's own, which is not the highest in a rollback.
 	Sequence *uint64 `json:"sequence,omitzero"`
+	// Survivors describes work that could not be stopped, for which the lease is renewed.
+	Survivors string `json:"survivors,omitzero"`
 
 	unknown unknownFields
 }
@@ -100,6 +103,8 @@ type Holder struct {
 type Step struct {
 	ID  string `json:"id"`
 	TTL Span   `json:"ttl"`
+	// Survivors is as for a holder.
+	Survivors string `json:"survivors,omitzero"`
 
 	unknown unknownFields
 }

@@ -1,0 +1,68 @@
+//go:build linux
+
+package process
+
+import (
+	"syscall"
+	"testing"
+)
+
+const untilAskedToStop = "trap 'exit 0' TERM INT; " + idleJob
+
+func TestJobThatWasAskedToStopCompletesNothing(t *testing.T) {
+	t.Parallel()
+	for name, work := range map[string][]string{"key": {"--once=3"}, "period": {"--every=3650d", "--retry-failed"}} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			holder := s.run(append(work, onSuccess, onFailure, "-c", untilAskedToStop)...)
+			s.awaitJob()
+			holder.signal(syscall.SIGTERM)
+			holder.expect(143, "asked to stop")
+			s.expectFile("told", "143 the job exited 0 after it was asked to stop, so its work does not count as done")
+			s.run(append(work, "-c", "exit 3")...).expect(3)
+		})
+	}
+	t.Run("with neither, its status stands", func(t *testing.T) {
+		s := newScene(t)
+		holder := s.run("-c", untilAskedToStop)
+		s.awaitJob()
+		holder.signal(syscall.SIGTERM)
+		holder.expect(0).expectSilence()
+	})
+}
+
+func TestRunWithAKeyLastsUntilItsBackgroundCommandsEnd(t *testing.T) {
+	const upload = "(echo >uploading; " + untilFinish + "; echo >uploaded) & "
+	t.Parallel()
+	t.Run("but stops a daemon", func(t *testing.T) {
+		s := newScene(t)
+		holder := s.run("--once=1", "-c", upload+"setsid sleep 999 &")
+		s.await("uploading")
+		s.run("--wait=1s", "true").expect(75)
+		s.write("finish", "")
+		holder.expect(0, "left running: sleep")
+		s.await("uploaded")
+	})
+	t.Run("within the timeout", func(t *testing.T) {
+		s := newScene(t)
+		s.run("--once=1", "--timeout=1s", "-c", upload).expect(124)
+		s.run("--once=1", "-c", "exit 3").expect(3)
+	})
+	t.Run("or it is asked to stop", func(t *testing.T) {
+		s := newScene(t)
+		holder := s.run("--once=1", "-c", upload+"echo $$ >job")
+		job := s.awaitPID("job")
+		s.eventually("the shell's end", func() bool { return status(job, "State") == "" })
+		holder.signal(syscall.SIGTERM)
+		holder.expect(143)
+	})
+}
+
+func TestSignalBeforeTheReleaseLimitsTheHook(t *testing.T) {
+	s := newScene(t)
+	holder := s.run("--grace=1h", "--on-success=sleep 999", "-c", `sh -c 'trap "echo >swept" TERM; echo >child; `+untilFinish+`' & until [ -e child ]; do sleep 0.05; done`)
+	s.await("swept")
+	holder.signal(syscall.SIGTERM)
+	s.write("finish", "")
+	holder.expect(0, "on-success hook failed", "signal")
+}
