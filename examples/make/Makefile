@@ -10,6 +10,6 @@ migrate:
 seed:
 	$(LOCKED) ./seed.sh
 
-# The lock does not keep its own targets apart, so -j1 does.
+# Under make -j the two would take turns, but in either order.
 reset:
 	$(LOCKED) $(MAKE) -j1 migrate seed
