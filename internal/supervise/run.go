@@ -101,6 +101,7 @@ func (r *run) setTakeOver(at time.Duration) {
 
 // start orders the guard to start the job. After an error it has not.
 func (r *run) start() error {
+	r.readying.Wait()
 	if err := r.awaitGuard(); err != nil {
 		return err
 	}

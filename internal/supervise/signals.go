@@ -38,6 +38,7 @@ const (
 type router struct {
 	ctx         context.Context
 	cancel      context.CancelCauseFunc
+	caught      chan os.Signal
 	forJob      chan syscall.Signal
 	interrupted chan struct{}
 	interrupt   func()
@@ -51,6 +52,7 @@ type router struct {
 
 func newRouter(parent context.Context) *router {
 	r := &router{
+		caught:      make(chan os.Signal, signalBacklog),
 		forJob:      make(chan syscall.Signal, signalBacklog),
 		interrupted: make(chan struct{}),
 		closed:      make(chan struct{}),
@@ -61,16 +63,15 @@ func newRouter(parent context.Context) *router {
 
 	// With PIPE caught, writing to a closed stderr fails and does not kill.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	caught := make(chan os.Signal, signalBacklog)
-	guard.Catch(caught, slices.Concat(guard.EndingSignals, forwardOnlySignals))
+	r.catch(guard.EndingSignals)
 	go func() {
 		for {
 			select {
-			case sig := <-caught:
+			case sig := <-r.caught:
 				r.route(sig.(syscall.Signal))
 			case flushed := <-r.flush:
-				for len(caught) > 0 {
-					r.route((<-caught).(syscall.Signal))
+				for len(r.caught) > 0 {
+					r.route((<-r.caught).(syscall.Signal))
 				}
 				close(flushed)
 			case <-r.closed:
@@ -80,6 +81,8 @@ func newRouter(parent context.Context) *router {
 	}()
 	return r
 }
+
+func (r *router) catch(signals []syscall.Signal) { guard.Catch(r.caught, signals) }
 
 func (r *router) route(sig syscall.Signal) {
 	r.mu.Lock()

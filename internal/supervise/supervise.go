@@ -112,7 +112,9 @@ type Supervisor struct {
 	signals     *router
 	guard       *guardProcess
 	stopReaping func()
-	closeOnce   sync.Once
+	// readying is what only the job needs, and so can overlap the store's answer.
+	readying  sync.WaitGroup
+	closeOnce sync.Once
 	// holding is what the guard keeps open, and held has the guard's descriptors for it.
 	holding []*os.File
 	held    []int
@@ -123,8 +125,8 @@ type Supervisor struct {
 }
 
 // Prepare does what can be done before the lock is taken: it resolves the
-// command, installs the signal handlers, starts the guard without waiting for
-// it, and reserves the threads that this process will need.
+// command, and installs the handlers of the ending signals. Without waiting, it
+// starts the guard and reserves the threads that this process will need.
 func Prepare(spec Spec) (*Supervisor, error) {
 	if len(spec.Args) == 0 || spec.Args[0] == "" {
 		return nil, fmt.Errorf("%w: the name is empty", ErrNotFound)
@@ -145,7 +147,10 @@ func Prepare(spec Spec) (*Supervisor, error) {
 		return nil, err
 	}
 	s.stopReaping = ReapStrays()
-	guard.ReserveThreads(blockingCalls)
+	s.readying.Go(func() {
+		s.signals.catch(forwardOnlySignals) // Until now the runtime has dropped them.
+		guard.ReserveThreads(blockingCalls)
+	})
 	return s, nil
 }
 

@@ -199,18 +199,16 @@ func TestGoneReaderDelaysNeitherRenewalNorKill(t *testing.T) {
 }
 
 // A job may use up the limit on processes, and Go crashes when it cannot start a thread.
-func TestNoThreadIsStartedOnceTheLockIsTaken(t *testing.T) {
+func TestNoThreadIsStartedOnceTheJobRuns(t *testing.T) {
 	s := newScene(t)
 	hanging, answer := context.WithCancel(t.Context())
 	defer answer()
 	m := s.monitor(func(http.ResponseWriter, *http.Request) { <-hanging.Done() })
-	s.shell("mkfifo out err && cloudlock acquire --ttl 1h --id-file id").expect(0)
+	s.shell("mkfifo out err").expect(0)
 	// Nobody reads either stream, so the job's output and our own log all block.
-	run := s.shell(`echo $$ >wrapper; exec cloudlock run -v --capture --wait=forever --timeout=3s ` + shortLease +
+	run := s.shell(`echo $$ >wrapper; exec cloudlock run -v --capture --timeout=3s ` + shortLease +
 		` --ping ` + strings.Replace(m.url, "127.0.0.1", "localhost", 1) +
-		` --on-failure 'echo /proc/$(cat wrapper)/task/* >after' -c 'yes & yes >&2' 1<>out 2<>err`)
-	s.shell(`until cloudlock status --json | grep -q '"waiters"'; do sleep 0.1; done
-		echo /proc/` + strconv.Itoa(run.pid()) + `/task/* >before; cloudlock release --id-file id`).expect(0)
+		` --on-failure 'echo /proc/$(cat wrapper)/task/* >after' -c 'echo /proc/$(cat wrapper)/task/* >before; yes & yes >&2' 1<>out 2<>err`)
 	s.expectFile("after", s.await("before"))
 	answer()
 	run.expect(124)

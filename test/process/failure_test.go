@@ -176,3 +176,16 @@ func TestJobStopsWhenTheObjectIsTamperedWith(t *testing.T) {
 		}
 	})
 }
+
+// qemu-user 7.2 answers like this.
+func TestRefusedSubreaperIsExplained(t *testing.T) {
+	s := newScene(t)
+	const refusing = "strace -f -o /dev/null -e trace=prctl -e inject=prctl:error=EINVAL "
+	if s.shell(refusing+"true").wait() != 0 {
+		t.Skip("needs strace")
+	}
+	s.shell(refusing+"cloudlock run touch ran").expect(71, "subreaper", "qemu-user")
+	if s.expectReleased(); s.exists("ran") {
+		t.Error("the job ran")
+	}
+}
