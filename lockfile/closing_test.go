@@ -74,8 +74,8 @@ func TestAPauseDoesNotSitOutADestroyThatCrashed(t *testing.T) {
 		b.must(b.run(kept, succeed))
 		_, _ = b.lock().Destroy(b.Context(), lockfile.DestroyOptions{})
 		_, err := b.lock().Pause(b.Context(), time.Hour, "")
-		if want[*lockfile.BusyError](b, err); b.elapsed() > time.Minute {
-			b.Errorf("it took %s", b.elapsed())
+		if !errors.Is(err, lockfile.ErrBusy) || b.elapsed() > time.Minute {
+			b.Errorf("got %v after %s", err, b.elapsed())
 		}
 	})
 }

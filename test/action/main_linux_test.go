@@ -23,7 +23,7 @@ var notOffline error
 
 func TestMain(m *testing.M) {
 	if os.Getenv(offlineVar) != "" {
-		notOffline = errors.Join(raiseLoopback(), unix.Mount("proc", "/proc", "proc", 0, ""))
+		notOffline = errors.Join(testenv.RaiseLoopback(), unix.Mount("proc", "/proc", "proc", 0, ""))
 	} else if again, err := startOffline(); err != nil {
 		notOffline = err
 	} else {
@@ -51,15 +51,4 @@ func startOffline() (*exec.Cmd, error) {
 		return nil, fmt.Errorf("cannot make the namespaces: %w", err)
 	}
 	return cmd, nil
-}
-
-func raiseLoopback() error {
-	socket, socketErr := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
-	request, requestErr := unix.NewIfreq("lo")
-	if err := errors.Join(socketErr, requestErr); err != nil {
-		return err
-	}
-	defer func() { _ = unix.Close(socket) }()
-	request.SetUint16(unix.IFF_UP)
-	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }

@@ -34,6 +34,10 @@ func TestWhatAUserOfWindowsTypesRunsOrGetsAdviceForWindows(t *testing.T) {
 	s.want(s.call("run", "--", "echo", "hello"), 0, "hello\n")
 	s.want(s.call("run", "-c", `echo "one" && exit 7`), 7, "\"one\" \n")
 	s.want(s.call("run", "--", "ok.bat"), 127, "", `write .\ok.bat`)
+	s.want(s.call("run", "--", `.\s.ps1`), 126, "", "powershell -File")
+	s.want(s.call("run", "--", "absent"), 127, "", "Task Scheduler")
+	s.want(s.call("run", "--schedule", "'30", "2", "*", "*", "*'", "--", "echo"), 64, "", `"30 2 * * *"`)
+	s.want(s.call("run", "--schedule", "'@daily'", "--", "echo"), 64, "", "double quotes")
 	for _, url := range []string{"file://C:/absent/job", "file:///C:/absent/job", `file://C:\absent\job`} {
 		s.want(s.start(nil, "status", "--lock", url).finish(), 69, "", `mkdir "C:\absent"`)
 	}

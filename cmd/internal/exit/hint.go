@@ -2,6 +2,7 @@ package exit
 
 import (
 	"errors"
+	"runtime"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
 	"github.com/cloudlock-cli/cloudlock/internal/cause"
@@ -49,6 +50,10 @@ func Hint(err error) string {
 		}
 	}
 	switch {
+	case runtime.GOOS == "windows" && errors.Is(err, supervise.ErrNotFound):
+		return `check the spelling and PATH, which under Task Scheduler is that of the task's user; a file in this directory needs .\ before it, and shell syntax needs -c`
+	case runtime.GOOS == "windows" && errors.Is(err, supervise.ErrNotExecutable):
+		return `name an .exe, .bat or .cmd file, or a script's interpreter, as in powershell -File .\job.ps1; -c takes a line for cmd.exe as it is`
 	case errors.Is(err, supervise.ErrNotFound):
 		return "check the spelling and PATH, which is short under cron; a script in this directory needs ./ before it, and shell syntax needs -c and an installed shell"
 	case errors.Is(err, supervise.ErrNotExecutable):

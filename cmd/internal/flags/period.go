@@ -84,6 +84,8 @@ func scheduleHint(expression string) string {
 	// A bare number is a duration too, but more likely the first of five fields.
 	isDuration := err == nil && strings.ContainsFunc(expression, unicode.IsLetter)
 	switch {
+	case strings.HasPrefix(expression, "'"): // cmd.exe does not know single quotes
+		return `put it in double quotes, as in --schedule "30 2 * * *"`
 	case expression == "" || strings.ContainsAny(expression, " @"):
 		return ""
 	case isDuration:
