@@ -107,6 +107,31 @@ func ExampleLock_Run_schedule() {
 	// web-2 has nothing to do
 }
 
+// Every host runs this. Whichever is alive makes the retry, and the others skip.
+func ExampleLock_Run_retries() {
+	lock, err := lockfile.New(&storetest.Memory{}, "statements")
+	if err != nil {
+		log.Fatal(err)
+	}
+	yearly, err := schedule.Cron("CRON_TZ=UTC 0 6 2 1 *")
+	if err != nil {
+		log.Fatal(err)
+	}
+	options := lockfile.RunOptions{Schedule: yearly, Retries: 2, RetryDelay: time.Millisecond}
+	err = lock.Run(context.Background(), options, func(_ context.Context, lease *lockfile.Lease) error {
+		fmt.Println("attempt", lease.Attempt(), "for", lease.ScheduledAt().Format("2 January"))
+		if lease.Attempt() == 1 {
+			return errors.New("the mail server is down")
+		}
+		return nil
+	})
+	fmt.Println("error:", err)
+	// Output:
+	// attempt 1 for 2 January
+	// attempt 2 for 2 January
+	// error: <nil>
+}
+
 // Every replica of a service runs this loop. One leads, and the others wait in line.
 func ExampleLock_Run_leader() {
 	lock, err := lockfile.New(&storetest.Memory{}, "scheduler")

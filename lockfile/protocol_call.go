@@ -23,6 +23,8 @@ type call struct {
 	began, waitUntil clock.Instant
 	// waited is set once the caller has been kept waiting.
 	waited bool
+	// silent is set if the caller stands by, and did not ask to wait.
+	silent bool
 	// mayHaveClaimed is set once a write has been made that spends a period.
 	mayHaveClaimed bool
 	// lastLease is that of the latest try, even if it came to nothing.

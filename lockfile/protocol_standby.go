@@ -129,17 +129,18 @@ func (s *standby) try(ctx context.Context) (*Lease, error) {
 // the queue. An uncontended run thus costs no more than it does without standing by.
 func (s *standby) newCall() *call {
 	requests := slices.Clone(s.requests)
+	silent := requests[0].Options.Wait == 0
 	for i := range requests {
 		o := &requests[i].Options
-		if o.Wait == 0 {
-			o.OnWait = nil // the caller did not ask to wait, and standing by is silent
+		if silent {
+			o.OnWait = nil
 		}
 		if o.Wait = 0; is[*BusyError](s.obstacle) {
 			o.Wait = max(0, s.timeLeft())
 		}
 	}
 	c := newCall(requests, record.ByRun)
-	c.works[s.scheduled].period, c.waited = s.period, s.tried
+	c.works[s.scheduled].period, c.waited, c.silent = s.period, s.tried, silent
 	return c
 }
 

@@ -114,7 +114,7 @@ func (h *holding) repeat(ctx context.Context, until clock.Instant, try attempt) 
 				h.options.OnWait(busy.Status)
 			}
 		case h.mayPass(err):
-			if failures == 0 {
+			if failures == 0 && !h.silent {
 				h.bucket.log.Warn("still waiting, but the store is failing", "error", err)
 			}
 			pause = c.Backoff(failures, time.Second)

@@ -134,6 +134,9 @@ func (n *nights) judgeReport(s lockfile.Status) {
 		n.violate("the lock has forgotten its schedule")
 		return
 	}
+	if missed := s.Period.Missed; !missed.IsZero() && missed.Add(clockError).Before(n.pausesAsked[0]) {
+		n.violate("the run of %d was overdue before any pause, and now a pause excuses it", missed.Unix())
+	}
 	ledger, history := n.ledger("a"), s.History()
 	for start := n.first; start.Add(n.period + clockError).Before(n.storeNow()); start = start.Add(n.period) {
 		covers := func(row lockfile.PastRun) bool {

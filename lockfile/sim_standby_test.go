@@ -60,6 +60,8 @@ type nights struct {
 	answers  map[int64][]error
 	// plainRuns has the time, on the store's clock, of each job that had no schedule.
 	plainRuns []time.Time
+	// pausesAsked has the time, on that clock too, of each call of Pause.
+	pausesAsked []time.Time
 }
 
 const periodsInNights = 8
@@ -175,6 +177,9 @@ func (n *nights) interfere(h *host, running *sync.WaitGroup) {
 				_ = p.unlock(r, "a")
 			case kind < 4 && n.operators:
 				p.pausing = &pause{asked: time.Now(), length: between(r, 5*time.Second, n.period)}
+				n.mu.Lock()
+				n.pausesAsked = append(n.pausesAsked, n.storeNow())
+				n.mu.Unlock()
 				_, _ = p.lock("a").Pause(p.ctx, p.pausing.length, "maintenance")
 			case kind == 4 && n.operators:
 				p.pausing = &pause{asked: time.Now()}

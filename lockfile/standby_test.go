@@ -115,8 +115,12 @@ func TestCatchUpWaitsOutWhatEndsWithinItsWindow(t *testing.T) {
 		"pause":     {func(b *bench, d time.Duration) { b.pause(d) }, "skips"},
 		"busy lock": {func(b *bench, d time.Duration) { b.start(plain, lasting(d, nil)) }, "is busy"},
 		"readers":   {func(b *bench, d time.Duration) { b.start(shared, lasting(d, nil)) }, "is busy"},
-		"outage":    {func(b *bench, d time.Duration) { b.outage(d, lockfile.Unknown) }, "has no store"},
-		"no route":  {func(b *bench, d time.Duration) { b.outage(d, lockfile.Unreachable) }, "has no store"},
+		"outage behind a busy lock": {func(b *bench, d time.Duration) {
+			b.acquire(d)
+			time.AfterFunc(30*time.Second, func() { b.outage(40*time.Second, lockfile.Unknown) })
+		}, "is busy"},
+		"outage":   {func(b *bench, d time.Duration) { b.outage(d, lockfile.Unknown) }, "has no store"},
+		"no route": {func(b *bench, d time.Duration) { b.outage(d, lockfile.Unreachable) }, "has no store"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			options := catchingUp

@@ -31,7 +31,7 @@ func environment(p plan, lease *lockfile.Lease) []string {
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		unnumbered := strings.TrimRight(name, "0123456789")
-		return slices.Contains([]string{heldLockVar, heldIDVar, fenceVar, slotVar, heldIDsVar}, name) ||
+		return slices.Contains([]string{heldLockVar, heldIDVar, fenceVar, slotVar, heldIDsVar, scheduledAtVar, attemptVar}, name) ||
 			unnumbered == fenceVar+"_" || unnumbered == slotVar+"_"
 	})
 	ids := strings.Fields(os.Getenv(heldIDsVar))
@@ -61,23 +61,10 @@ func environment(p plan, lease *lockfile.Lease) []string {
 		}
 	}
 	describe("", firstSlot, parts[0].Fence)
-	return withPeriod(env, lease)
-}
-
-// withPeriod tells the job which firing it is for. A run with no schedule passes on that
-// of a run around it, since its job is part of the same work.
-func withPeriod(env []string, lease *lockfile.Lease) []string {
-	scheduled := lease != nil && lease.Attempt() > 0
-	if !scheduled && len(ancestorIDs()) > 0 {
-		return env
+	if lease != nil && lease.Attempt() > 0 {
+		env = append(env, scheduledAtVar+"="+lease.ScheduledAt().Format(time.RFC3339), attemptVar+"="+strconv.Itoa(lease.Attempt()))
 	}
-	env = slices.DeleteFunc(env, func(entry string) bool {
-		return strings.HasPrefix(entry, scheduledAtVar+"=") || strings.HasPrefix(entry, attemptVar+"=")
-	})
-	if !scheduled {
-		return env
-	}
-	return append(env, scheduledAtVar+"="+lease.ScheduledAt().Format(time.RFC3339), attemptVar+"="+strconv.Itoa(lease.Attempt()))
+	return env
 }
 
 // partsOf returns what the job has of each lock, borrowed or not, in the order given.
