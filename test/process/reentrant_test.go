@@ -51,6 +51,7 @@ func TestOnlyADescendantBorrows(t *testing.T) {
 	outer := s.run("-c", `echo "$CLOUDLOCK_HELD_IDS" >ids; `+idleJob)
 	s.env = append(s.env, "CLOUDLOCK_HELD_IDS="+s.await("ids"))
 	s.run("--reentrant", "true").expect(75, "borrows nothing")
+	s.shell("cloudlock acquire --reentrant --ttl=1m").expect(75, "borrows nothing")
 	s.run("--lock=other", "cloudlock", "run", "--reentrant", "true").expect(75, "borrows nothing")
 	s.write("finish", "")
 	outer.expect(0)

@@ -66,6 +66,7 @@ func (s AcquireSpec) acquire(ctx context.Context, a *app.App, out io.Writer) err
 	if err != nil {
 		return err
 	}
+	defer closeAll(plan.claimGuards(a.Log))
 	if len(plan.borrowed) > 0 {
 		return s.borrow(ctx, a, plan, out)
 	}

@@ -38,10 +38,13 @@ func (l *loan) endTurns() {
 
 func (l *loan) end() {
 	l.endTurns()
-	for _, claim := range l.guards {
-		_ = claim.Close()
+	closeAll(l.guards)
+}
+
+func closeAll(files []*os.File) {
+	for _, f := range files {
+		_ = f.Close()
 	}
-	l.guards = nil
 }
 
 // borrow secures the locks that the plan borrows, or else changes the plan to take them.
@@ -49,17 +52,7 @@ func (r *run) borrow(ctx context.Context) error {
 	if len(r.plan.borrowed) == 0 {
 		return nil
 	}
-	var guarded bool
-	if r.loan.guards, guarded = guard.ClaimGuards(r.plan.guardsNeeded()); !guarded {
-		r.Log.Warn("--reentrant borrows nothing here, because the run that holds the lock could not stop this one",
-			"hint", "only that run's descendants can borrow its lock; to take it in the usual way, pass --wait")
-		r.loan.end()
-		// As far as this run and its job are concerned, there is no run around them.
-		if err := errors.Join(os.Unsetenv(heldIDVar), os.Unsetenv(heldIDsVar)); err != nil {
-			return err
-		}
-		maps.DeleteFunc(r.plan.borrowed, func(_ *lockfile.Lock, hold lockfile.Status) bool { return !heldAround(hold) })
-	}
+	r.loan.guards = r.plan.claimGuards(r.Log)
 	if err := r.awaitTurns(ctx); err != nil {
 		return err
 	}
@@ -95,6 +88,25 @@ func (r *run) allowedTime() (allowed supervise.Lease, lost <-chan struct{}) {
 		return outerLease{r.spec.Process.Grace}, nil
 	}
 	return r.lease, r.lease.Lost()
+}
+
+// claimGuards keeps the runs that lend their locks from leaving this process behind, while
+// the returned files are open. If they could not stop it, the plan borrows nothing from them.
+func (p plan) claimGuards(log *slog.Logger) []*os.File {
+	if len(p.borrowed) == 0 {
+		return nil
+	}
+	claims, guarded := guard.ClaimGuards(p.guardsNeeded())
+	if guarded {
+		return claims
+	}
+	closeAll(claims)
+	log.Warn("--reentrant borrows nothing here, because the run that holds the lock could not stop this command",
+		"hint", "only that run's descendants can borrow its lock; to take it in the usual way, pass --wait")
+	// As far as this process and its job are concerned, there is no run around them.
+	_, _ = os.Unsetenv(heldIDVar), os.Unsetenv(heldIDsVar)
+	maps.DeleteFunc(p.borrowed, func(_ *lockfile.Lock, hold lockfile.Status) bool { return !heldAround(hold) })
+	return nil
 }
 
 // guardsNeeded counts the runs from the outermost that lends a lock down to this one. Each
