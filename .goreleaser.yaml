@@ -67,6 +67,8 @@ nfpms:
       - src: dist/extras/completions/cloudlock.zsh
         dst: /usr/share/zsh/site-functions/_cloudlock
         packager: apk
+      - src: examples/systemd/cloudlock-cron.service
+        dst: /usr/lib/systemd/system/cloudlock-cron.service
       - src: cloud-lock.properties.example
         dst: /usr/share/doc/cloudlock/cloud-lock.properties.example
       - src: examples

@@ -65,11 +65,12 @@ The exit status is the job's, or: 64 bad usage, 69 store failure, 75 busy,
 	root.SetHelpCommand(newHelpCommand())
 	root.SetHelpCommandGroupID(setUp)
 	root.SetUsageFunc(printUsage)
-	addGroup(root, "Run a job", newRunCommand(a))
+	addGroup(root, "Run a job", newRunCommand(a), newCronCommand(a))
 	addGroup(root, "Hold a lock across several commands", newAcquireCommand(a), newExtendCommand(a), newReleaseCommand(a))
 	addGroup(root, "See what is running and what ran", newStatusCommand(a), newListCommand(a), newHistoryCommand(a), newLogsCommand(a), newCheckCommand(a))
 	addGroup(root, "Stop or hold back jobs", newPauseCommand(a), newResumeCommand(a), newUnlockCommand(a), newDestroyCommand(a))
 	addGroup(root, setUp, newDoctorCommand(a), newCompletionCommand(), newVersionCommand())
+	root.AddCommand(newCronFiringCommand(a))
 	root.AddCommand(buildTimeCommands()...)
 
 	root.Flags().BoolP("version", "V", false, "print the version")

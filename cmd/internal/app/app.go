@@ -16,6 +16,8 @@ import (
 type App struct {
 	Stderr *console.Console
 	Log    *slog.Logger
+	// LogSettings are those that Log follows.
+	LogSettings config.Log
 	// showsLive says whether a wait may be shown on a line that is redrawn.
 	showsLive bool
 }
@@ -27,8 +29,18 @@ func New() *App {
 	return a
 }
 
+// Mute returns an App whose messages go nowhere.
+func Mute() *App {
+	a := &App{Stderr: nowhere}
+	a.SetLog(config.Log{})
+	return a
+}
+
+var nowhere = console.New(nil) // A nil file refuses every write.
+
 // SetLog applies the user's settings to later messages.
 func (a *App) SetLog(settings config.Log) {
+	a.LogSettings = settings
 	level := slog.LevelInfo
 	if settings.Verbose {
 		level = slog.LevelDebug

@@ -39,6 +39,12 @@ type Target struct {
 	Settings []Setting
 }
 
+// ErrNoVendor says that no setting names a store.
+var ErrNoVendor = &Error{
+	Problem: "no vendor is set, so there is nowhere to put the lock",
+	Hint:    "pass --lock gs://BUCKET/NAME (or azblob://, oss://, s3://), try --vendor local --lock NAME on one machine, or put vendor, bucketName and lockFile in " + fileName,
+}
+
 // locate works out what a command acts on.
 func (s *sources) locate(scope Scope) (Target, error) {
 	if lockurl.Is(scope.Prefix) {
@@ -83,10 +89,7 @@ func (s *sources) resolve(lock entry) (Target, error) {
 		t = Target{Name: link.Name, BucketFromURL: true, Location: providers.Location{Bucket: link.Bucket}}
 	}
 	if vendor == "" {
-		return t, &Error{
-			Problem: "no vendor is set, so there is nowhere to put the lock",
-			Hint:    "pass --lock gs://BUCKET/NAME (or azblob://, oss://, s3://), try --vendor local --lock NAME on one machine, or put vendor, bucketName and lockFile in " + fileName,
-		}
+		return t, ErrNoVendor
 	}
 
 	own := newSources(s.flags, s.file.forVendor(vendor))

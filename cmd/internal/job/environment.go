@@ -25,10 +25,13 @@ const (
 	attemptVar     = "CLOUDLOCK_ATTEMPT"
 )
 
-// environment returns our environment with the job's variables replaced. The lease is
-// nil if every lock is borrowed.
-func environment(p plan, lease *lockfile.Lease) []string {
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+// environment returns base, or else our environment, with the job's variables replaced.
+// The lease is nil if every lock is borrowed.
+func environment(base []string, p plan, lease *lockfile.Lease) []string {
+	if base == nil {
+		base = os.Environ()
+	}
+	env := slices.DeleteFunc(slices.Clone(base), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		unnumbered := strings.TrimRight(name, "0123456789")
 		return slices.Contains([]string{heldLockVar, heldIDVar, fenceVar, slotVar, heldIDsVar, scheduledAtVar, attemptVar}, name) ||

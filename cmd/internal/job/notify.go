@@ -22,7 +22,7 @@ func (r *run) pingStart() {
 // whose turn never came has news only if it failed, or another job has taken its period.
 func (r *run) hasNews(o Outcome) bool {
 	spec := r.spec
-	hasAudience := spec.Monitor != nil || spec.Capture || spec.Hooks.OnSuccess != "" || spec.Hooks.OnFailure != ""
+	hasAudience := spec.Monitor != nil || spec.Capture || spec.Follower != nil || spec.Hooks.OnSuccess != "" || spec.Hooks.OnFailure != ""
 	return hasAudience && (!r.began.IsZero() || o.Kind == Failed || isClash(o.Cause))
 }
 

@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"os"
 	"time"
@@ -15,7 +16,7 @@ import (
 const readerPatience = 2 * time.Second
 
 // An output is the job's output on its way to our own and to the store. Without
-// --capture it has no tee, and does nothing.
+// --capture or a follower it has no tee, and does nothing.
 type output struct {
 	log *slog.Logger
 	tee *capture.Tee
@@ -24,8 +25,12 @@ type output struct {
 }
 
 // capture returns the job's stdout and stderr.
-func (o *output) capture() (stdout, stderr *os.File, err error) {
-	if o.tee, err = capture.Start(os.Stdout, os.Stderr, lockfile.MaxOutput); err != nil {
+func (o *output) capture(f Follower) (stdout, stderr *os.File, err error) {
+	var out, errOut io.Writer = os.Stdout, os.Stderr
+	if f != nil {
+		out, errOut = f.Outputs()
+	}
+	if o.tee, err = capture.Start(out, errOut, lockfile.MaxOutput); err != nil {
 		return nil, nil, err
 	}
 	return o.tee.Stdout, o.tee.Stderr, nil

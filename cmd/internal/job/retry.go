@@ -16,16 +16,16 @@ import (
 // returns the one whose outcome is the caller's. Only that one is made known.
 func (r *run) attempts(ctx context.Context) (*run, Outcome) {
 	if !slices.ContainsFunc(r.spec.Locks, func(lock Lock) bool { return lock.Options.Retries > 0 }) {
-		return r, r.execute()
+		return r, r.execute(ctx)
 	}
 	// Each attempt has a supervisor of its own, and no signal may be lost between two.
 	signalled, stop := supervise.Interruptible(ctx)
 	defer stop()
-	outcome := r.execute()
+	outcome := r.execute(ctx)
 	for outcome.Started && outcome.ExitCode != 0 && r.released && signalled.Err() == nil {
 		r.setAside(signalled, outcome)
 		retry := &run{App: r.App, spec: r.spec, output: output{log: r.Log}, plan: r.plan, failed: r.lease, signalled: signalled}
-		next := retry.execute()
+		next := retry.execute(ctx)
 		if errors.Is(next.Cause, lockfile.ErrLastAttempt) {
 			break
 		}
@@ -38,13 +38,14 @@ func (r *run) attempts(ctx context.Context) (*run, Outcome) {
 func (r *run) setAside(ctx context.Context, o Outcome) {
 	if r.spec.Capture {
 		r.saveOutput(ctx, r.output.tail())
-		r.output.passOnRest(ctx, o)
 	}
+	r.output.passOnRest(ctx, o)
+	r.tellEnded(o)
 	r.startPing.Wait()
 
 	// Under cron the history says this, and a mail is for the attempt that is the last.
 	level := slog.LevelDebug
-	if r.Stderr.IsTerminal() {
+	if r.Stderr.IsTerminal() && r.spec.Follower == nil {
 		level = slog.LevelInfo
 	}
 	r.Log.Log(ctx, level, fmt.Sprintf("attempt %d has failed with exit status %d", r.lease.Attempt(), o.ExitCode))

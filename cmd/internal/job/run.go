@@ -33,6 +33,10 @@ type Spec struct {
 	Hooks   config.Hooks
 	// Monitor is nil without --ping.
 	Monitor *alert.Monitor
+	// Env, if set, takes the place of our environment in the job's.
+	Env []string
+	// Follower is nil unless the job is a crontab's.
+	Follower Follower
 }
 
 // releaseAfterSignal is how much longer a release is given when a signal
@@ -62,36 +66,41 @@ type run struct {
 	released bool
 	// outputSaved is set once the output has been stored.
 	outputSaved bool
+	// endTold is set once the follower knows of the end.
+	endTold bool
 }
 
 // Run runs a job under its locks, and makes the outcome known: in the log, to the
-// monitor and to the hook.
+// monitor and to the hook. The end of ctx ends a wait for the locks, and nothing else.
 func Run(ctx context.Context, a *app.App, spec Spec) Outcome {
 	r := &run{App: a, spec: spec, output: output{log: a.Log}}
 	r, outcome := r.attempts(ctx)
-	spec.report(ctx, a, outcome)
+	if spec.Follower == nil || outcome.Kind != Skipped {
+		spec.report(ctx, a, outcome)
+	}
 	if !r.hasNews(outcome) {
 		return outcome
 	}
-	ctx, stop := r.untilSoonAfterSignal(ctx)
+	ctx, stop := r.untilSoonAfterSignal(context.WithoutCancel(ctx))
 	defer stop()
 	r.notify(ctx, outcome)
 	final := r.output.passOnRest(ctx, outcome)
 	if final.Kind != outcome.Kind {
 		spec.report(ctx, a, final)
 	}
+	r.tellEnded(final)
 	return final
 }
 
 // execute leaves neither a lock nor a guard behind.
-func (r *run) execute() Outcome {
+func (r *run) execute(ctx context.Context) Outcome {
 	if err := r.prepare(); err != nil {
 		r.recordMissingCommand(err)
 		return r.spec.notStarted(err)
 	}
 	defer r.supervisor.Close()
 	defer r.loan.end()
-	if err := r.hold(r.supervisor.Context()); err != nil {
+	if err := r.holdUnlessEnded(ctx); err != nil {
 		return r.spec.notStarted(err)
 	}
 	return r.release(r.superviseJob())
@@ -102,8 +111,8 @@ func (r *run) execute() Outcome {
 func (r *run) prepare() (err error) {
 	process := r.spec.Process
 	process.AwaitBackground = r.spec.hasPeriodOrKey()
-	if r.spec.Capture {
-		if process.Stdout, process.Stderr, err = r.output.capture(); err != nil {
+	if r.spec.Capture || r.spec.Follower != nil {
+		if process.Stdout, process.Stderr, err = r.output.capture(r.spec.Follower); err != nil {
 			return err
 		}
 	}
@@ -143,8 +152,9 @@ func (r *run) superviseJob() Outcome {
 	lockURL := r.plan.requests[0].Lock.URL()
 	r.began = time.Now()
 	r.pingStart()
+	r.tellBegan()
 	allowed, lost := r.allowedTime()
-	result, err := r.supervisor.Run(r.loan.withTurns(environment(r.plan, r.lease)), allowed, lost)
+	result, err := r.supervisor.Run(r.loan.withTurns(environment(r.spec.Env, r.plan, r.lease)), allowed, lost)
 	if errors.Is(err, supervise.ErrTooLate) {
 		err = lostError(lockURL, err.Error())
 	}
