@@ -85,14 +85,10 @@ func (o *releaseOptions) run(a *cli, c *cobra.Command) error {
 // free releases the locks that no renewer has.
 func (o *releaseOptions) free(ctx context.Context, a *cli, release renewer.Release, handed renewer.Handed) error {
 	excuse := func(err error) error {
-		switch code := exit.Code(err); {
-		case code == exit.Lost && handed.Loss != nil:
-			return nil // The renewer's account of it is the better one.
-		case code == exit.Store, code == exit.Lost && !handed.Lapsed:
+		if code := exit.Code(err); code == exit.Store || code == exit.Lost && !handed.Lapsed && handed.Loss == nil {
 			return o.excuse(a, err)
-		default:
-			return err
 		}
+		return err
 	}
 	locks, err := a.OpenLocks(ctx, handed.Left...)
 	if err != nil {

@@ -116,7 +116,7 @@ func (w *Work) explainer(targets []member, reason string) func() bool {
 // that the job goes on to no ordinary step. GitHub's runner fails a step whose outputs it
 // cannot read, and shows the line in its log.
 func failStep(step Process) {
-	file, _ := variable(environment(step.PID), "GITHUB_OUTPUT")
+	file := variable(environment(step.PID), "GITHUB_OUTPUT")
 	if outputs, err := os.OpenFile(file, os.O_WRONLY|os.O_APPEND, 0); err == nil {
 		_, _ = outputs.WriteString("cloudlock stopped this step, because the lock is lost\n")
 		_ = outputs.Close()

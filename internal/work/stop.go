@@ -163,6 +163,5 @@ func (w *Work) outlivesJob(m member) bool {
 		top = m.above[len(m.above)-1]
 	}
 	env := environment(top.PID)
-	id, _ := variable(env, trackingVariable)
-	return slices.Contains(env, w.Entry) && id != w.TrackingID && !w.isStep(top)
+	return slices.Contains(env, w.Entry) && variable(env, trackingVariable) != w.TrackingID && !w.isStep(top)
 }

@@ -118,17 +118,17 @@ func OfSteps(entry, gate string) (*Work, error) {
 }
 
 func isUnguarded(env []string) bool {
-	value, _ := variable(env, UnguardedVariable)
+	value := variable(env, UnguardedVariable)
 	return value == "true" || value == "1"
 }
 
-func variable(env []string, name string) (value string, ok bool) {
+func variable(env []string, name string) string {
 	for _, entry := range env {
 		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value, true
+			return value
 		}
 	}
-	return "", false
+	return ""
 }
 
 // HasRoot is false for a job's steps, which come and go until the lock is released.

@@ -245,6 +245,26 @@ func TestAHolderWarnsOfAFailedTokenRenewalAndGoesOn(t *testing.T) {
 	o.wantSecret(t, assertionStem, tokenStem)
 }
 
+// Google's action writes its file into the workspace, which a step may clean.
+func TestAHolderOutlastsGooglesCredentialsFile(t *testing.T) {
+	t.Parallel()
+	i := newIssuer(t)
+	federation := googleFederation(t, i, fmt.Sprintf(`{"file": %q}`, i.file))
+	holder := hold(t, append(withoutIdentity(t, testenv.GCS), federation...), leaseFlag)
+	tokens := func() int {
+		i.mu.Lock()
+		defer i.mu.Unlock()
+		return len(i.expiry)
+	}
+	_, file, _ := strings.Cut(federation[0], "=")
+	if err := os.Remove(file); err != nil {
+		t.Fatal(err)
+	}
+	before := tokens()
+	eventually(t, "two more tokens", func() bool { return tokens() > before+1 })
+	holder.finish().wantRan(t)
+}
+
 // The SDK can skip its check of the authority, but not its request for the
 // authority's OpenID configuration.
 func TestAnEntraTokenTakesTwoRequests(t *testing.T) {
