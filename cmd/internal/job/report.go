@@ -34,6 +34,9 @@ func (l Locking) report(ctx context.Context, a *app.App, o Outcome) {
 	}
 }
 
+const outdatedHint = "to roll back on purpose, pass --again; if this build is the newer one, two counters share the lock or one has restarted: " +
+	"take --sequence from one counter, and `cloudlock destroy` the lock while it is idle"
+
 // reportSkip says why there was nothing to do. Under cron that is routine and must
 // send no mail, but somebody who typed the line would take silence for success.
 func (l Locking) reportSkip(ctx context.Context, a *app.App, skipped *lockfile.SkippedError) {
@@ -41,7 +44,7 @@ func (l Locking) reportSkip(ctx context.Context, a *app.App, skipped *lockfile.S
 	switch {
 	case skipped.Outdated:
 		// This needs no terminal, since whoever started the build expects it to be deployed.
-		a.Log.Log(ctx, l.OutdatedLevel, message, "hint", "to roll back on purpose, pass --again", "outdated", true)
+		a.Log.Log(ctx, l.OutdatedLevel, message, "hint", outdatedHint, "outdated", true)
 	case !a.Stderr.IsTerminal():
 		a.Log.Debug("nothing to do", "lock", skipped.Status.Lock, "reason", skipped.Reason)
 	case skipped.Status.Paused != nil:
