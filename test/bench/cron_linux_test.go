@@ -60,7 +60,9 @@ mount --bind /run/etc /etc; exec "$0" -f`
 // A second job of ours fires more often, for a median.
 func BenchmarkCronLatency(b *testing.B) {
 	cron, err := exec.LookPath("cron")
-	check(b, err)
+	if err != nil || os.Getuid() != 0 {
+		b.Skip("needs root, and Debian's cron on PATH")
+	}
 	dir, binary, bucket := b.TempDir(), release(b), testenv.NewBucket(b, testenv.GCS)
 	if left := time.Until(time.Now().Truncate(time.Minute).Add(time.Minute)); left < 3*time.Second {
 		time.Sleep(left) // so that both have the same first firing
