@@ -106,7 +106,7 @@ func (s *served) fire(ctx context.Context) {
 // false only if ctx has ended.
 func (s *served) enter(ctx context.Context) bool {
 	for pause := firstPause; !s.entered.Load(); pause = min(2*pause, longestPause) {
-		if s.entering.Acquire(ctx, 1) != nil {
+		if !takeTurn(ctx, s.entering) {
 			return false
 		}
 		err := s.lock.EnterSchedule(ctx, s.job.Schedule.Periods)
@@ -159,7 +159,7 @@ func (d *dispatcher) noteStore(err error) {
 func (s *served) startIfOwed(ctx context.Context, options lockfile.RunOptions, end time.Time) error {
 	handOver := end.Add(-min(lastChance, end.Sub(options.At)/2))
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		if s.turns.Acquire(ctx, 1) != nil {
+		if !takeTurn(ctx, s.turns) {
 			return nil
 		}
 		switch next := s.look(ctx, options, handOver); {
@@ -223,6 +223,11 @@ func (s *served) look(ctx context.Context, options lockfile.RunOptions, handOver
 }
 
 var errSilentStore = errors.New("it has not answered in time")
+
+// takeTurn reports false if ctx ends first.
+func takeTurn(ctx context.Context, turns *semaphore.Weighted) bool {
+	return turns.Acquire(ctx, 1) == nil
+}
 
 // sleep reports false if ctx ends first.
 func sleep(ctx context.Context, d time.Duration) bool {
