@@ -60,21 +60,17 @@ func (s *scene) firings() (lines []string) {
 // slowJob counts its starts, and ends once the file "finish" exists.
 const slowJob = `echo >>starts; until [ -e finish ]; do sleep 0.05; done; echo finished`
 
-// awaitRunAndWaiter returns once slowJob runs, and the next firing waits for it.
-func (s *scene) awaitRunAndWaiter() {
-	s.t.Helper()
-	s.await("starts")
-	s.eventually("the next firing to wait", func() bool { return len(s.firings()) == 2 })
-}
-
 func TestCronLetsRunningJobsFinishAndStartsNoMore(t *testing.T) {
 	t.Parallel()
 	for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGKILL} {
 		t.Run(sig.String(), func(t *testing.T) {
 			s := newScene(t)
-			s.write("crontab", "# cloudlock: job --on-success ': SECRET'\n@every 2s "+slowJob)
+			fields, _ := s.dueMinutesAgo("job", "waiter")
+			s.shell("cloudlock acquire --lock db --ttl 1h").expect(0)
+			s.write("crontab", "CRON_TZ=UTC\n# cloudlock: job --on-success ': SECRET'\n"+fields+" "+slowJob+"\n# cloudlock: waiter --lock db\n"+fields+" "+slowJob)
 			c := s.cron()
-			s.awaitRunAndWaiter()
+			s.await("starts")
+			s.eventually("the other firing to wait", func() bool { return len(s.firings()) == 2 })
 			if lines := s.firings(); strings.Contains(strings.Join(lines, ""), "SECRET") {
 				t.Errorf("ps shows a job's flags: %q", lines)
 			}

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/crontab"
-	"github.com/cloudlock-cli/cloudlock/internal/guard"
 )
 
 // FiringCommand is the hidden command that calls [Fire].
@@ -50,7 +49,7 @@ func (o order) fingerprint() string {
 // for the lock, and that of jobCtx stops its job. An error means that the process could not
 // do its work: it reports the job's result itself, so that the job outlasts this copy.
 func (o order) runProcess(ctx, jobCtx context.Context, claimed func()) error {
-	image, err := guard.RunningImage()
+	image, err := runningImage()
 	if _, missing := os.Stat(image); err != nil || missing != nil {
 		image = os.Args[0]
 	}

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/cloudlock-cli/cloudlock/internal/guard"
 	"github.com/cloudlock-cli/cloudlock/internal/supervise"
 )
 
@@ -18,6 +19,8 @@ import (
 const defaultShell = "/bin/sh"
 
 func shellCommand(shell, command string) []string { return supervise.ShellCommand(shell, command) }
+
+func runningImage() (string, error) { return guard.RunningImage() }
 
 // awayFromTerminal keeps a Ctrl-C, which lets running jobs finish, from reaching them.
 func awayFromTerminal() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }

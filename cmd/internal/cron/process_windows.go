@@ -18,6 +18,8 @@ func shellCommand(shell, command string) []string {
 	return []string{shell, "-c", command}
 }
 
+func runningImage() (string, error) { return os.Executable() }
+
 // awayFromTerminal keeps a Ctrl-C, which lets running jobs finish, from reaching them.
 func awayFromTerminal() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
