@@ -128,7 +128,7 @@ func (l *Lock) RecordFailedStart(ctx context.Context, o RunOptions, failure erro
 		run = &record.Run{Outcome: record.Failed, Reason: reasonOf(failure)}
 	}
 	return f.inspect(ctx, func(v record.View) (edit, error) {
-		if v.Record == nil || v.Busy() || p.refusal(f, v.Periods()) != nil {
+		if open := v.Record != nil && !v.Busy() && p.refusal(f, v.Periods()) == nil; !open {
 			return edit{}, nil
 		}
 		// A fleet with one mistyped line would otherwise fill the history in a night.

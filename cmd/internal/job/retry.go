@@ -26,7 +26,7 @@ func (r *run) attempts(ctx context.Context) (*run, Outcome) {
 		r.setAside(signalled, outcome)
 		retry := &run{App: r.App, spec: r.spec, output: output{log: r.Log}, plan: r.plan, failed: r.lease, signalled: signalled}
 		next := retry.execute(ctx)
-		if errors.Is(next.Cause, lockfile.ErrLastAttempt) {
+		if couldNotPrepare := retry.supervisor == nil; couldNotPrepare || errors.Is(next.Cause, lockfile.ErrLastAttempt) {
 			break
 		}
 		r, outcome = retry, next

@@ -68,7 +68,7 @@ func Status(out io.Writer, s lockfile.Status) error {
 	fact("runs", strip(s).String())
 	period := state.PeriodOf(s)
 	fact("schedule", period.Schedule)
-	fact("retry", words.Retry(s, words.Brief))
+	fact("retries", words.Retry(s, words.Brief))
 	fact("clash", words.Clash(s))
 	if !period.Missed.IsZero() {
 		fact("missed", "the run at "+period.Missed.Format(time.RFC3339)+", during a pause")
