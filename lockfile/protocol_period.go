@@ -136,6 +136,8 @@ func (p *period) refuseRetry(f *file, last record.Claim) error {
 		return skip(f, forGood, "this period has already been attempted")
 	case last.Stopped:
 		return skip(f, forGood, "an operator has stopped this period's run")
+	case last.ReportedBy != "":
+		return skip(f, forGood, "this period has had its last attempt")
 	case retries == 0:
 		return nil // RetryFailed alone sets no limit
 	}
@@ -149,7 +151,7 @@ func (p *period) refuseRetry(f *file, last record.Claim) error {
 	switch wait := retryAt.Sub(v.Date); {
 	case last.EndedAt.IsZero():
 		return p.notYet(f, wait, "an attempt at this period is running")
-	case usedUp || !retryAt.Before(p.end):
+	case usedUp, !retryAt.Before(p.end), !v.Date.Before(p.end): // by the store's clock, so that all hosts agree
 		return skip(f, whenReported, "this period has had its last attempt")
 	case wait > 0:
 		return p.notYet(f, wait, "the next attempt at this period is due at "+record.Stamp(retryAt).Format(time.RFC3339))

@@ -108,8 +108,7 @@ func (l *Lock) Owed(ctx context.Context, o RunOptions) (bool, Status, error) {
 	}
 	skipped, skips := errors.AsType[*SkippedError](w.needed(f, ""))
 	if skips && skipped.lasts == whenReported {
-		last := w.period.seen
-		return o.Retries > 0 && last.Died && last.ReportedBy == "", f.status(), nil
+		return o.Retries > 0 && w.period.seen.Died, f.status(), nil
 	}
 	return !skips || skipped.lasts == untilRetry, f.status(), nil
 }
