@@ -48,7 +48,7 @@ type period struct {
 func newPeriod(o RunOptions, now time.Time) *period {
 	// The local clock decides, because that is the one on which cron fired.
 	start, end := o.Schedule.Period(cmp.Or(o.At, now))
-	if o.At.IsZero() && end.Sub(now) <= min(earlyStart, end.Sub(start)/10) {
+	if o.At.IsZero() && end.Sub(now) <= margin(start, end) {
 		start, end = o.Schedule.Period(end)
 	}
 	p := &period{schedule: o.Schedule, start: start.UTC(), end: end.UTC(), zone: start.Location(), again: o.Again, spellings: map[string]bool{}}
@@ -61,6 +61,9 @@ func newPeriod(o RunOptions, now time.Time) *period {
 	}
 	return p
 }
+
+// margin is the end of a period that already counts for the next.
+func margin(start, end time.Time) time.Duration { return min(earlyStart, end.Sub(start)/10) }
 
 func (p *period) over(now time.Time) bool { return !now.Before(p.end) }
 
@@ -147,12 +150,16 @@ func (p *period) refuseRetry(f *file, last record.Claim) error {
 	if usedUp {
 		delay = 0 // all that is left to wait for is the holder's death
 	}
-	retryAt := v.RetryAt(last, delay)
+	// These times are the store's, so that all hosts agree on which attempt is the last.
+	retryAt, lastCall := v.RetryAt(last, delay), p.end.Add(-margin(p.start, p.end))
 	switch wait := retryAt.Sub(v.Date); {
 	case last.EndedAt.IsZero():
 		return p.notYet(f, wait, "an attempt at this period is running")
-	case usedUp, !retryAt.Before(p.end), !v.Date.Before(p.end): // by the store's clock, so that all hosts agree
+	case usedUp, !retryAt.Before(lastCall), p.over(v.Date):
 		return skip(f, whenReported, "this period has had its last attempt")
+	case !v.Date.Before(lastCall):
+		// A retry that began just in time may yet land, and would then be the one to report.
+		return p.notYet(f, p.end.Sub(v.Date), "this period is about to end")
 	case wait > 0:
 		return p.notYet(f, wait, "the next attempt at this period is due at "+record.Stamp(retryAt).Format(time.RFC3339))
 	}

@@ -80,8 +80,8 @@ func (n *nights) judgeAnswers(start int64, tries []*try) {
 		return
 	}
 	last := tries[len(tries)-1]
-	// The delay is rounded up, and callers wake within a moment of its end.
-	timeLeft := time.Unix(start, 0).Add(n.period).Sub(last.tenure.until.Add(n.storeOffset)) - n.options.RetryDelay - 2*clockError
+	// The delay is rounded up, and the last 5 s of a period count for the next.
+	timeLeft := time.Unix(start, 0).Add(n.period).Sub(last.tenure.until.Add(n.storeOffset)) - n.options.RetryDelay - 2*clockError - 5*time.Second
 	if last.err != nil && len(tries) <= n.options.Retries && timeLeft > 0 {
 		n.violate("the period %d ends after %d attempts, with %s to spare", start, len(tries), timeLeft)
 	}

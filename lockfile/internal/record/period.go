@@ -213,7 +213,9 @@ func (p Periods) Settled() bool {
 }
 
 // MayRetry reports whether the last period is open, and has retries left.
-func (p Periods) MayRetry() bool { return !p.Settled() && p.Last.ReportedBy == "" && p.Last.Attempt <= p.Last.Retries }
+func (p Periods) MayRetry() bool {
+	return !p.Settled() && p.Last.ReportedBy == "" && p.Last.Attempt <= p.Last.Retries
+}
 
 // Periods returns the periods, in which the attempt of a holder whose lease has run out
 // has ended, though no successor has recorded that.
