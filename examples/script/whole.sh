@@ -4,6 +4,9 @@
 # However this script is started as a program, all of it runs under the lock, and it is
 # stopped if the lock is lost. "bash whole.sh" skips the first line, and so the lock.
 set -euo pipefail
-: "${CLOUDLOCK_HELD_LOCK:?start this script as a program, so that it takes its lock}"
+if [[ ${CLOUDLOCK_HELD_LOCK-} != */backup ]]; then
+	echo "start this script as a program, so that it takes its lock" >&2
+	exit 64
+fi
 
 ./backup.sh "$@"

@@ -4,6 +4,7 @@ package recipes
 
 import (
 	"os/exec"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -17,6 +18,10 @@ func testScript(t *testing.T, text string) {
 
 	s.shell("./script orders", failing).exits(3)
 	s.untilReleased()
+
+	if strings.Contains(text, "CLOUDLOCK_HELD_LOCK") { // Another job's lock is no substitute.
+		s.shell("CLOUDLOCK_HELD_LOCK=gs://acme-locks/report bash script orders").exits(64)
+	}
 
 	first := s.shell("exec ./script orders", holding).untilRan(2)
 	second := s.shell("./script orders").untilWaiting()
