@@ -7,6 +7,7 @@ import (
 
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/clock"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/lease"
+	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
 )
 
 // KeepAlive calls [Lock.Extend] for the holder id, at once and then whenever a third of
@@ -45,6 +46,33 @@ func (l *Lock) Attend(ctx context.Context, id string, ttl time.Duration, report 
 		// An endless lease needs no renewal, but its release should still end this call.
 		length := min(cmp.Or(ttl, time.Duration(f.view().Record.Length())), defaultAcquireTTL)
 		err = f.keepAlive(ctx, id, ttl, length, report)
+	}
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // This is how the caller ends it.
+	}
+	return err
+}
+
+// Outlast is [Lease.Outlast] for the holder id of an acquired lock, and renews its lease for
+// ttl at a time. It returns nil when ctx ends, and a [*LostError] once the record no longer
+// names id. [Lock.Release] should follow.
+func (l *Lock) Outlast(ctx context.Context, id string, ttl time.Duration, survivors string) error {
+	if ttl <= 0 || ttl == Forever {
+		return invalid("a lease that is renewed needs a finite length")
+	}
+	p := l.bucket.renewalPolicy(ttl)
+	f, err := newSlots(l.file()).locate(ctx, p, id)
+	for c := l.bucket.clock; err == nil; {
+		next := c.After(ttl / 3)
+		err = f.update(ctx, p, func(v record.View) (edit, error) {
+			if !v.Record.HeldBy(id) {
+				return edit{}, f.lostError(id)
+			}
+			return edit{write, withReason(survivors, v.Extended(record.Span(ttl)).WithSurvivors)}, nil
+		})
+		if err == nil {
+			err = c.SleepUntil(ctx, next)
+		}
 	}
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // This is how the caller ends it.

@@ -36,6 +36,12 @@ func FindProcess(pid int) (Process, error) {
 	return found.Process, err
 }
 
+// precedes reports whether p was started before q. Several start in one tick of the clock,
+// and PIDs then give their order.
+func (p Process) precedes(q Process) bool {
+	return p.Started < q.Started || p.Started == q.Started && p.PID < q.PID
+}
+
 // Ended is false when in doubt, since a lock is released on its word.
 func (p Process) Ended() bool {
 	found, err := lookUp(p.PID)
@@ -59,18 +65,20 @@ func (p Process) Watch(parent context.Context, cause error) (context.Context, co
 }
 
 // Signal reaches this process or none. It takes hold of whichever process has the PID,
-// by a pidfd or a handle, and only then checks which one that is.
-func (p Process) Signal(signals ...syscall.Signal) {
+// by a pidfd or a handle, and only then checks which one that is. It reports whether
+// the system forbids us to signal the process.
+func (p Process) Signal(signals ...syscall.Signal) (refused bool) {
 	pinned, err := os.FindProcess(p.PID)
 	if err != nil {
-		return
+		return false
 	}
 	defer func() { _ = pinned.Release() }()
 	if found, err := lookUp(p.PID); err == nil && found.Process == p {
 		for _, sig := range signals {
-			_ = pinned.Signal(sig) // The next search shows what is still there.
+			refused = errors.Is(pinned.Signal(sig), syscall.EPERM) // The next search shows what else is still there.
 		}
 	}
+	return refused
 }
 
 // lineOf returns a process and its ancestors, nearest first, as far as they can be seen.

@@ -114,8 +114,9 @@ func (s search) decide(e entry) standing {
 	case e.PID == 1 || slices.Contains(s.Adopters, e.Process):
 		return passage
 	}
-	young, fromParent := e.Started >= s.Since, passage
-	if parent, ok := s.table.parentOf(e); ok {
+	young, fromParent := !e.precedes(s.Asker), passage
+	parent, hasParent := s.table.parentOf(e)
+	if hasParent {
 		fromParent = s.standingOf(parent)
 		if s.Interactive && parent.Process == s.Root && !young {
 			return apart
@@ -131,7 +132,7 @@ func (s search) decide(e entry) standing {
 		return apart
 	case certain, s.Entry != "" && slices.Contains(env, s.Entry), s.Limit != 0 && hasLimit(e.PID, s.Limit):
 		return inside
-	case s.RunnerIsOwn && s.isStep(e) && !slices.Contains(env, "GITHUB_ACTIONS=true"):
+	case hasParent && parent.Process == s.OwnRunner && !slices.Contains(env, "GITHUB_ACTIONS=true"):
 		// This step's environment is hidden, as by sudo or for macOS's own shells, or was emptied.
 		return inside
 	default:

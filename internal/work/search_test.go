@@ -28,9 +28,10 @@ func TestASearchTakesNoStrangerForADescendant(t *testing.T) {
 		"the next owner of a known PID":        {others: []entry{at(12, 2, 130)}, known: []entry{at(12, 11, 120)}, want: []int{10, 11}},
 		"a script's earlier child":             {others: []entry{at(12, 10, 101)}, want: []int{10, 12, 11}},
 		"an interactive shell's earlier child": {others: []entry{at(12, 10, 101), at(13, 12, 120)}, interactive: true, want: []int{10, 11}},
+		"its children of the asker's own tick": {others: []entry{at(19, 10, 105), at(21, 10, 105)}, interactive: true, want: []int{10, 21, 11}},
 		"a loop of reused PIDs":                {others: []entry{at(12, 13, 120), at(13, 12, 120)}, want: []int{10, 11}},
 	} {
-		w := Work{Root: root.Process, Since: 105, Known: processesOf(c.known), Interactive: c.interactive}
+		w := Work{Root: root.Process, Asker: at(20, 10, 105).Process, Known: processesOf(c.known), Interactive: c.interactive}
 		machine := table{}
 		for _, e := range append(c.others, root, child) {
 			machine[e.PID] = e
@@ -47,8 +48,9 @@ func TestASearchTakesNoStrangerForADescendant(t *testing.T) {
 
 func TestAStepThatShowsNoMarkCountsOnlyOnARunnerOfTheJobsOwn(t *testing.T) {
 	runner, earlier, step, later := at(10, 2, 100), at(11, 10, 101), at(12, 10, 110), at(13, 10, 130)
-	for own, want := range map[bool][]Process{true: {step.Process}, false: nil} {
-		w := Work{Entry: "MARK=1", Runner: runner.PID, RunnerIsOwn: own, Adopters: []Process{runner.Process}, Since: 105, Until: 120}
+	earlierOwnerOfPID := at(10, 2, 90)
+	for own, want := range map[Process][]Process{runner.Process: {step.Process}, {}: nil, earlierOwnerOfPID.Process: nil} {
+		w := Work{Entry: "MARK=1", Runner: runner.PID, OwnRunner: own, Adopters: []Process{runner.Process}, Asker: Process{Started: 105}, Until: 120}
 		if w.searchIn(table{runner.PID: runner, earlier.PID: earlier, step.PID: step, later.PID: later}); !slices.Equal(w.Known, want) {
 			t.Errorf("the work is %v, want %v", w.Known, want)
 		}

@@ -66,9 +66,11 @@ func (s *Stop) await(until time.Duration) []member {
 
 // kill searches again after each round, since a process may fork between being found and
 // being killed. It counts rounds and not time, as this process may itself be suspended.
+// A process that we may not signal is a survivor at once, while there is time to keep its lock.
 func (s *Stop) kill(targets []member) {
+	canKill := func(m member) bool { return !m.Signal(0) }
 	for range killTimeout / searchPause {
-		if len(targets) == 0 {
+		if !slices.ContainsFunc(targets, canKill) {
 			break
 		}
 		targets = s.killRound(targets, searchPause)
@@ -123,12 +125,15 @@ func (w *Work) StopLeftovers(caller Process, grace time.Duration) *Stop {
 }
 
 // sparedBy says what goes on after a release. The caller and its ancestors always do, and
-// whatever reads its output. If the script itself releases, so does what the script began
-// before the hold, or in another subshell than the one that held the lock.
+// whatever reads its output. If the script itself releases, so does the reader of the script's
+// output, and what it began before the hold or in another subshell than the holder's.
 func (w *Work) sparedBy(caller Process) func(member) bool {
 	line := processesOf(lineOf(caller))
 	outputs := []string{descriptor(caller.PID, 1), descriptor(caller.PID, 2)}
 	fromWithin := slices.Contains(line, w.Root)
+	if fromWithin {
+		outputs = append(outputs, descriptor(w.Root.PID, 1), descriptor(w.Root.PID, 2))
+	}
 	holder := slices.IndexFunc(line, func(p Process) bool { return slices.Contains(w.Takers, p) })
 
 	readsOutput := func(e entry) bool {
@@ -145,11 +150,11 @@ func (w *Work) sparedBy(caller Process) func(member) bool {
 		branch := m.entry
 		for _, ancestor := range m.above {
 			if at := slices.Index(line, ancestor.Process); at >= 0 {
-				return branch.Started < w.Since || holder >= 0 && at > holder
+				return branch.precedes(w.Asker) || holder >= 0 && at > holder
 			}
 			branch = ancestor
 		}
-		return branch.Started < w.Since
+		return branch.precedes(w.Asker)
 	}
 }
 

@@ -43,16 +43,18 @@ type Work struct {
 	Entry string
 	// Runner is the PID of the steps' parent, which is 0 in a container.
 	Runner int
-	// RunnerIsOwn says that Runner serves no other job, as GitHub's worker does not.
-	RunnerIsOwn bool
+	// OwnRunner is that process if it serves no other job, as GitHub's worker does not.
+	OwnRunner Process
 	// TrackingID is the job's value of trackingVariable.
 	TrackingID string
 	// Gate is a directory. Renaming its "closed" to "gate" keeps later steps from starting.
 	Gate string
 
-	// Since is when the hold was asked for. Until, unless zero, is when the lock was lost:
-	// a step that begins later is left to the gate, which lets post steps pass.
-	Since, Until time.Duration
+	// Asker is the command that asked for the hold.
+	Asker Process
+	// Until, unless zero, is when the lock was lost. A step that begins later is left to the
+	// gate, which lets post steps pass.
+	Until time.Duration
 	// Adopters are the older processes that can become the parent of one of the work's.
 	Adopters []Process
 	// Takers are the ancestors of the command that took the lock.
@@ -74,7 +76,7 @@ type Work struct {
 func newWork() (*Work, error) {
 	self, err := FindProcess(os.Getpid())
 	return &Work{
-		Since: self.Started, Takers: Ancestors(), IgnoreUnguarded: isUnguarded(os.Environ()),
+		Asker: self, Takers: Ancestors(), IgnoreUnguarded: isUnguarded(os.Environ()),
 		StopSignal: syscall.SIGTERM, Stderr: descriptor(self.PID, 2),
 	}, err
 }
@@ -112,7 +114,10 @@ func OfSteps(entry, gate string) (*Work, error) {
 	}
 	w.Entry, w.Gate, w.TrackingID, w.Adopters = entry, gate, os.Getenv(trackingVariable), w.Takers
 	if line := ancestors(); len(line) > 0 {
-		w.Runner, w.RunnerIsOwn = line[0].parent, len(line) > 1 && strings.HasPrefix(line[1].name, "Runner.Worker")
+		w.Runner = line[0].parent
+		if len(line) > 1 && strings.HasPrefix(line[1].name, "Runner.Worker") {
+			w.OwnRunner = line[1].Process
+		}
 	}
 	return w, nil
 }

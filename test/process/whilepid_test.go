@@ -133,7 +133,7 @@ func TestAnInnerScriptsChildrenAreTheOutersToo(t *testing.T) {
 
 func TestAReleaseStopsWhatTheScriptLeftAndNoMore(t *testing.T) {
 	s := newScene(t)
-	container := s.isolate(`sleep 600 & earlier=$!; sleep 0.05
+	container := s.isolate(`sleep 600 & earlier=$!
 		` + lockTheRest + `
 		CLOUDLOCK_UNGUARDED=true sleep 600 & daemon=$!
 		(` + keepAlive + `(sleep 600 &); sleep 600) & until [ -e alive ]; do sleep 0.05; done
@@ -206,6 +206,46 @@ func TestAReleaseWaitsForAChildThatCannotBeKilled(t *testing.T) {
 	}
 }
 
+func TestARevokedLockIsKeptForAChildThatCannotBeKilled(t *testing.T) {
+	s := newScene(t)
+	s.need("setpriv")
+	if os.Getuid() != 0 {
+		t.Skip("needs root, to have a child of another user")
+	}
+	s.write("job.sh", `setpriv --bounding-set=-kill cloudlock acquire --while-pid $$ --grace 0 `+shortLease+` >/dev/null
+		setpriv --reuid=65534 sh -c 'echo; exec sleep 600' >ready & echo $! >child; wait`)
+	container := s.isolate(`sh job.sh & until [ -s ready ] && [ -s child ]; do sleep 0.05; done
+		cloudlock unlock --force; unlock=$?
+		cloudlock run --wait 7s true; echo $unlock $? >meanwhile
+		cloudlock status >&2; kill $(cat child); cloudlock run --wait forever true`)
+	s.expectFile("meanwhile", "75 75")
+	s.expectFile("status", "0")
+	s.leave(container, "sleep (")
+}
+
+func TestAQuietReleaseSparesTheScriptsLogger(t *testing.T) {
+	s := newScene(t)
+	s.need("bash")
+	s.write("job.sh", lockTheRest+`exec > >(tee log) 2>&1
+		cloudlock release --id-file id >/dev/null 2>&1; echo after`)
+	container := s.isolate(`bash job.sh`)
+	s.expectFile("status", "0")
+	s.expectFile("log", "after")
+	s.leave(container)
+}
+
+// The Action's main step is a child of GitHub's worker, which starts the post step too.
+func TestTheDeathOfAJobsRunnerEndsItsHold(t *testing.T) {
+	s := newScene(t)
+	s.write("Runner.Worker", `#!/bin/sh
+		sh -c 'cloudlock acquire --steps-with=MARK=gate >/dev/null; exit'
+		MARK=gate sh -c '`+keepAlive+`echo >ready; sleep 600' &
+		until [ -e ready ]; do sleep 0.05; done; kill -9 $$`)
+	container := s.isolate(`./Runner.Worker; cloudlock run --wait 20s flock --nonblock alive true`)
+	s.expectFile("status", "0")
+	s.leave(container)
+}
+
 func TestATimeoutStopsTheScript(t *testing.T) {
 	s := newScene(t)
 	container := s.isolate(`cloudlock acquire --while-pid $$ --timeout 1s --stop-signal HUP --keep >/dev/null; ` + keepAlive + `sleep 600`)
@@ -223,7 +263,7 @@ func TestAnInteractiveShellAndItsEarlierJobsAreSpared(t *testing.T) {
 	// The namespace's first process stays a script, so that the shell is an ordinary one.
 	term := s.onTerminal(s.containerCommand(ownProc, `PS1='`+prompt+`' TERM=dumb bash --norc --noprofile --noediting +o history -i; exit`))
 	term.see(prompt)
-	term.enter(`sleep 600 & sleep 0.05; id=$(cloudlock acquire --while-pid $$ ` + shortLease + `)`)
+	term.enter(`sleep 600 & id=$(cloudlock acquire --while-pid $$ ` + shortLease + `)`)
 	term.expectStatus("0")
 	term.enter(`sh -c '` + keepAlive + `echo >ready; sleep 600'`)
 	s.await("ready")

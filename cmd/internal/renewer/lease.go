@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
@@ -56,6 +57,14 @@ func (l *lease) keepAlive(ctx context.Context, started chan<- error) {
 func (l *lease) stopRenewing() {
 	l.cancel()
 	<-l.done
+}
+
+// outlast keeps the lock for the survivors until ctx ends, and names them in its status.
+func (l *lease) outlast(ctx context.Context, survivors []string) {
+	l.stopRenewing()
+	if err := l.lock.Outlast(ctx, l.renewer.ID, l.renewer.TTL, strings.Join(survivors, ", ")); err != nil {
+		l.recordLoss(err)
+	}
 }
 
 // noteLapse leaves word for release if the lease has run out since the last renewal.

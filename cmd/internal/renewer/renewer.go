@@ -134,8 +134,17 @@ func (r *renewer) serve(ctx, signalled context.Context) {
 		// only the script's end counts.
 		signal = nil
 	}
+	var runnerEnded <-chan struct{}
+	if r.Work != nil && r.Work.OwnRunner != (work.Process{}) {
+		// No post step can follow, so nothing else would end the hold before its timeout.
+		ended, stop := r.Work.OwnRunner.Watch(ctx, nil)
+		defer stop()
+		runnerEnded = ended.Done()
+	}
 	for len(r.held) > 0 {
 		select {
+		case <-runnerEnded:
+			r.abandon(ctx, "the job's runner has ended")
 		case c := <-r.requests:
 			r.answer(ctx, c)
 		case l := <-r.ended:
@@ -171,7 +180,7 @@ func (r *renewer) lose(ctx context.Context, l *lease) {
 // may still be going on, so the leases are left to run out.
 func (r *renewer) abandon(ctx context.Context, reason string) {
 	if r.Work != nil {
-		r.outlast(r.guarding.stopAll(reason))
+		r.outlast(ctx, r.guarding.stopAll(reason))
 		r.finish(ctx, (*lease).release)
 		return
 	}
@@ -182,10 +191,19 @@ func (r *renewer) abandon(ctx context.Context, reason string) {
 	r.held = nil
 }
 
-// outlast goes on renewing for as long as some of the work survives.
-func (r *renewer) outlast(stop *work.Stop) {
+// outlast goes on renewing, even a lease that was revoked, for as long as some of the work survives.
+func (r *renewer) outlast(ctx context.Context, stop *work.Stop) {
 	if len(stop.Survivors) == 0 {
 		return
+	}
+	// The guard could do nothing about the survivors, and would stop a script that has let go.
+	r.guarding.dismiss()
+	ctx, cancel := context.WithCancel(ctx)
+	var renewing sync.WaitGroup
+	defer renewing.Wait()
+	defer cancel()
+	for _, l := range r.held {
+		renewing.Go(func() { l.outlast(ctx, stop.Survivors) })
 	}
 	_ = os.WriteFile(r.control.endingFile(), nil, 0o600) // If the directory has gone, so has the description.
 	r.survivors = stop.Survivors
@@ -214,7 +232,7 @@ func (r *renewer) answer(ctx context.Context, c *client) {
 		got.Lapse = r.control.lapse()
 	default:
 		if r.Work != nil {
-			r.stopLeftovers(c)
+			r.stopLeftovers(ctx, c)
 		}
 		got = r.finish(ctx, release)
 	}
@@ -224,12 +242,12 @@ func (r *renewer) answer(ctx context.Context, c *client) {
 	}
 }
 
-func (r *renewer) stopLeftovers(c *client) {
+func (r *renewer) stopLeftovers(ctx context.Context, c *client) {
 	stop := r.Work.StopLeftovers(c.Caller, r.Grace)
 	if len(stop.Stopped) > 0 {
 		_ = c.send(reply{Warning: leftoverWarning(stop)})
 	}
-	r.outlast(stop)
+	r.outlast(ctx, stop)
 }
 
 // finish gives up all the locks once the work is over. The control directory stays if a
