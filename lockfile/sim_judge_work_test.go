@@ -260,6 +260,8 @@ func (w *world) judgeSkipsInHindsight(l *ledger) {
 // checkDueWork takes a new period and a new key through a failure, a withdrawal, a
 // success and a repeat, now that the lock is free and nothing goes wrong.
 func (w *world) checkDueWork() {
+	w.inFlight.Wait()
+	w.writeGap = 0 // at one write a second, these runs would not fit in the shortest period
 	h := w.newHost(98)
 	periodic := lockfile.RunOptions{Schedule: everyOf(w.period), RetryFailed: true}
 	// A host up to 2 minutes ahead may have claimed a period.
