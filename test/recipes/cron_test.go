@@ -119,9 +119,9 @@ func testCrontab(t *testing.T, text string) {
 	})
 }
 
-func TestReadmeCrontab(t *testing.T) {
+func TestManualWrappedLine(t *testing.T) {
 	t.Parallel()
-	commands := cronCommands(t, find(t, "(?s)```crontab\n(.*?)```", source(t, "README.md")))
+	commands := cronCommands(t, find(t, "(?s)```crontab\n(.*?)```", source(t, "docs/one-job.md")))
 	if len(commands) != 1 {
 		t.Fatalf("got %d entries, want one", len(commands))
 	}

@@ -30,7 +30,6 @@
 //
 // A block is not run if the line before its fence is "<!-- not run: REASON -->".
 //
-// The command lines in the README's table of tasks are run too, as one block.
 // Links between pages must lead to a file and a heading, and the README must
 // list every page.
 package recipes

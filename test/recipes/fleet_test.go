@@ -92,7 +92,7 @@ func TestReadmeCron(t *testing.T) {
 func TestManualCrontabs(t *testing.T) {
 	t.Parallel()
 	s := newScene(t)
-	for _, block := range regexp.MustCompile("(?s)```crontab\n(.*?)```").FindAllStringSubmatch(source(t, "docs/cron.md"), -1) {
+	for _, block := range regexp.MustCompile("(?s)```crontab\n(.*?)```").FindAllStringSubmatch(source(t, "docs/cron.md")+source(t, "docs/crontab.md"), -1) {
 		s.write(s.path("work/jobs"), block[1])
 		find(t, "(NEXT RUN)", s.shell("cloudlock cron --list jobs").exits(0))
 	}

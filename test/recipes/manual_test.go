@@ -25,12 +25,8 @@ func TestManual(t *testing.T) {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
 			blocks := shellBlocks(source(t, page))
-			if page == "README.md" {
-				tasks := taskTable(source(t, page))
-				if len(blocks) == 0 || len(tasks) == 0 {
-					t.Fatal("the first commands or the table of tasks were not found")
-				}
-				blocks = append(blocks, tasks)
+			if len(blocks) == 0 && page == "README.md" {
+				t.Fatal("the first commands were not found")
 			}
 			if len(blocks) == 0 {
 				t.Skip("no block calls cloudlock")

@@ -17,9 +17,7 @@ var (
 	assignment = regexp.MustCompile(`^(?:export\s+)?(?:\w+=(?:'[^']*'|"[^"(]*"|[^\s'"(]*)\s*)+$`)
 	// commented splits a line at the first # that starts a word outside quotes.
 	commented = regexp.MustCompile(`^((?:'[^']*'|"[^"]*"|[^'"])*?)(?:^|\s+)#(.*)$`)
-	// taskRow matches a table's row whose last cell is a command line and nothing else.
-	taskRow  = regexp.MustCompile("^\\|.*\\| `(cloudlock [^`]*)` \\|$")
-	exitNote = regexp.MustCompile(`\bexits (\d+)`)
+	exitNote  = regexp.MustCompile(`\bexits (\d+)`)
 )
 
 // A command is a line of a page, without its comment.
@@ -55,16 +53,6 @@ func shellBlocks(page string) (blocks [][]command) {
 		}
 	}
 	return blocks
-}
-
-// taskTable returns the command lines that stand in a page's tables.
-func taskTable(page string) (commands []command) {
-	for i, line := range strings.Split(page, "\n") {
-		if row := taskRow.FindStringSubmatch(line); row != nil {
-			commands = append(commands, parseCommand(i+1, row[1]))
-		}
-	}
-	return commands
 }
 
 func parseCommand(number int, text string) command {

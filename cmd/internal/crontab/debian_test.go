@@ -9,7 +9,7 @@ import (
 // The results in this file are those of Debian's cron 3.0pl1-162. For commands and
 // variables, its SHELL was a script that recorded what it got. For times, it ran in
 // Europe/Berlin on a clock that each of its sleeps moved forward. A row whose "ours"
-// is set is one in which docs/cron.md says that we differ.
+// is set is one in which docs/crontab.md says that we differ.
 
 const refused = "(refused)"
 
