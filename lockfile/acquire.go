@@ -46,22 +46,25 @@ func AcquireAll(ctx context.Context, requests ...Request) ([]Status, error) {
 // the longest that id has asked for. It never shortens a lease or grants ownership:
 // unless id is in the record, expired or not, it returns a [*LostError].
 func (l *Lock) Extend(ctx context.Context, id string, ttl time.Duration) (Status, error) {
-	f, err := l.extend(ctx, id, ttl)
+	f, err := l.extend(ctx, id, ttl, record.View.Extended)
 	if err != nil {
 		return Status{}, err
 	}
 	return f.status(), nil
 }
 
+// An extender returns the record with a lease of at least some length.
+type extender func(record.View, record.Span) record.Record
+
 // extend returns the object in which it has extended the lease.
-func (l *Lock) extend(ctx context.Context, id string, ttl time.Duration) (*file, error) {
+func (l *Lock) extend(ctx context.Context, id string, ttl time.Duration, extended extender) (*file, error) {
 	if err := cmp.Or(checkID(id), Options{TTL: ttl}.check()); err != nil {
 		return nil, err
 	}
 	f, err := l.locate(ctx, id)
 	for err == nil {
 		// A write that was slow to be confirmed may have expired already.
-		if err = f.inspect(ctx, f.extension(id, ttl)); err == nil && f.view().Leased() {
+		if err = f.inspect(ctx, f.extension(id, ttl, extended)); err == nil && f.view().Leased() {
 			return f, nil
 		}
 	}
@@ -73,12 +76,13 @@ func (l *Lock) locate(ctx context.Context, id string) (*file, error) {
 	return newSlots(l.file()).locate(ctx, l.bucket.policy(storePatience), id)
 }
 
-func (f *file) extension(id string, ttl time.Duration) func(record.View) (edit, error) {
+func (f *file) extension(id string, ttl time.Duration, extended extender) func(record.View) (edit, error) {
 	return func(v record.View) (edit, error) {
 		if err := f.requireHeld(id); err != nil {
 			return edit{}, err
 		}
-		return edit{write, v.Extended(record.Span(ttl))}, nil
+		v.Date = f.StoreTime() // the state may be that of the caller's last renewal
+		return edit{write, extended(v, record.Span(ttl))}, nil
 	}
 }
 

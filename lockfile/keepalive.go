@@ -41,7 +41,7 @@ func (r Renewal) Remaining() time.Duration { return r.deadline - r.clock.Now() }
 // Attend is [Lock.KeepAlive] for a caller that stops its work in time. It reports each
 // attempt from the first that succeeds, and report must not block.
 func (l *Lock) Attend(ctx context.Context, id string, ttl time.Duration, report func(Renewal)) error {
-	f, err := l.extend(ctx, id, ttl)
+	f, err := l.extend(ctx, id, ttl, record.View.Attended)
 	if err == nil {
 		// An endless lease needs no renewal, but its release should still end this call.
 		length := min(cmp.Or(ttl, time.Duration(f.view().Record.Length())), defaultAcquireTTL)
@@ -91,7 +91,7 @@ func (f *file) keepAlive(ctx context.Context, id string, ttl, length time.Durati
 		}
 		p := f.bucket.renewalPolicy(length)
 		p.OnFailure = func(err error) { report(Renewal{Err: err, clock: c, deadline: deadline}) }
-		if err := f.update(ctx, p, f.extension(id, ttl)); err != nil {
+		if err := f.update(ctx, p, f.extension(id, ttl, record.View.Attended)); err != nil {
 			return err
 		}
 	}

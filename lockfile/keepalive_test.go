@@ -30,3 +30,23 @@ func TestAttendPromisesNoTimeInWhichAnotherCanHold(t *testing.T) {
 		_ = want[*lockfile.BusyError](b, b.run(plain, fail))
 	})
 }
+
+// Somebody has extended the lease beyond the attendant's own length, and it is running down.
+func TestAttendPromisesNoMoreThanIsLeftOfALongerLease(t *testing.T) {
+	for _, ttl := range []time.Duration{time.Minute, 3 * time.Second} {
+		onBench(t, func(b *bench) {
+			id := b.acquire(5 * ttl)
+			ctx, stop := context.WithTimeout(b.Context(), 8*ttl)
+			defer stop()
+			b.must(b.lock().Attend(ctx, id, ttl, func(r lockfile.Renewal) {
+				left := b.status().ExpiresIn
+				if r.Remaining() > left || r.Remaining() < ttl*9/10 {
+					b.Errorf("after %s, %s is promised and %s is left", b.elapsed(), r.Remaining(), left)
+				}
+				if b.elapsed() > 7*ttl && left > 2*ttl {
+					b.Errorf("after %s, a crash would still block the lock for %s", b.elapsed(), left)
+				}
+			}))
+		})
+	}
+}

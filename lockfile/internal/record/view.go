@@ -204,3 +204,13 @@ func (v View) Extended(ttl Span) Record {
 	r.Holder.Lease = max(v.Record.Length(), ttl)
 	return r.Renewed(cmp.Or(ttl, r.Holder.Lease))
 }
+
+// Attended is Extended for a holder who counts on all of ttl from its write. A longer lease
+// keeps its fixed end only while that leaves room for a write which is sent late.
+func (v View) Attended(ttl Span) Record {
+	r := v.Extended(ttl)
+	if r.TTL/2 < ttl {
+		return r.Renewed(r.TTL)
+	}
+	return r
+}
