@@ -44,6 +44,9 @@ type BusyError struct {
 	// OtherSchedule, if set, is the schedule of a claim that covers the caller's period, but
 	// was made on another schedule or for another [RunOptions.Job]. No wait helps.
 	OtherSchedule string
+
+	// inDoubt stands for a skip that is not yet certain, and never reaches the caller.
+	inDoubt bool
 }
 
 func (e *BusyError) Error() string {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/cloudlock-cli/cloudlock/lockfile/internal/clock"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
 )
 
@@ -105,15 +106,18 @@ func (h *holding) confirm(ctx context.Context) error {
 const withdrawalTime = 3 * time.Second
 
 // doubtFreshClaim turns being outdated into being busy while the higher sequence may yet
-// be withdrawn, if the caller can wait that long. The waiters behind a build see its claim
-// at once, and if they all left and it then never started, nothing would be deployed.
+// be withdrawn. The callers behind a build see its claim at once, and if they all left and
+// it then never started, nothing would be deployed.
 func (h *holding) doubtFreshClaim(f *file, err error) error {
 	skip, ok := errors.AsType[*SkippedError](err)
-	if !ok || !skip.Outdated || h.over(h.waitUntil-withdrawalTime) {
+	if !ok || !skip.Outdated || h.over(h.doubtUntil()) {
 		return err
 	}
 	if s := skip.Status; s.State == Held && s.HeldFor < withdrawalTime && s.Holder.ID == f.view().Record.Sequence.By {
-		return &BusyError{Status: s}
+		return &BusyError{Status: s, inDoubt: true}
 	}
 	return err
 }
+
+// doubtUntil allows even a caller who does not wait to see one claim withdrawn.
+func (h *holding) doubtUntil() clock.Instant { return max(h.waitUntil, h.began+withdrawalTime) }

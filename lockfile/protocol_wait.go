@@ -97,7 +97,9 @@ func (h *holding) repeat(ctx context.Context, until clock.Instant, try attempt) 
 				until = max(until, h.began+raceTime) // the other is probably about to do this period
 			}
 		}
-		if err == nil || isOtherSchedule(err) || h.over(until) {
+		if isBusy && busy.inDoubt {
+			until = max(until, h.doubtUntil())
+		} else if err == nil || isOtherSchedule(err) || h.over(until) {
 			return err
 		}
 

@@ -212,21 +212,26 @@ func TestOptionsOfALaterRequestAreUsedOrRefused(t *testing.T) {
 	})
 }
 
-func TestWaiterOutlastsAClaimThatIsWithdrawnAtOnce(t *testing.T) {
-	onBench(t, func(b *bench) {
-		held, err := b.lock().Acquire(b.Context(), build(10).Options)
-		b.must(err)
-		older := b.start(patient(build(9)), succeed)
-		time.Sleep(time.Second)
-		b.must(b.lock().Withdraw(b.Context(), held.Holder.ID))
-		b.must(<-older)
+func TestCallerOutlastsAClaimThatIsWithdrawnAtOnce(t *testing.T) {
+	for _, wait := range []time.Duration{0, time.Second / 2, time.Hour} {
+		onBench(t, func(b *bench) {
+			older := build(9)
+			older.Wait = wait
+			held, err := b.lock().Acquire(b.Context(), build(10).Options)
+			b.must(err)
+			done := b.start(older, succeed)
+			time.Sleep(time.Second)
+			b.must(b.lock().Withdraw(b.Context(), held.Holder.ID))
+			b.must(<-done)
 
-		b.hold(build(12))
-		began := time.Now()
-		_ = want[*lockfile.SkippedError](b, b.run(build(11), fail))
-		_ = want[*lockfile.SkippedError](b, b.run(patient(build(11)), fail))
-		if waited := time.Since(began); waited > 4*time.Second {
-			b.Errorf("an outdated build waited %s", waited)
-		}
-	})
+			b.hold(build(12))
+			for _, limit := range []time.Duration{4 * time.Second, 0} {
+				began := time.Now()
+				_ = want[*lockfile.SkippedError](b, b.run(older, fail))
+				if waited := time.Since(began); waited > limit {
+					b.Errorf("an outdated build with a wait of %s waited %s", wait, waited)
+				}
+			}
+		})
+	}
 }
