@@ -31,6 +31,8 @@ type Lease struct {
 	renewed chan struct{}
 	lost    chan struct{}
 	lose    sync.Once
+	// evicted is set once an operator has taken one of the locks away.
+	evicted atomic.Bool
 
 	release  sync.Once
 	released atomic.Bool

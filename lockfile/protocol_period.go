@@ -234,7 +234,8 @@ func (p *period) inTime(f *file, id string, waited bool) error {
 	return nil
 }
 
-// requireFairClock keeps a host whose clock is fast from using up periods that have not begun.
+// requireFairClock keeps a host whose clock is fast from using up periods that have not
+// begun, and from entering one as the first that is owed.
 func requireFairClock(f *file) error {
 	lead := f.bucket.clock.Wall().Sub(f.StoreTime())
 	if lead <= maxLead {

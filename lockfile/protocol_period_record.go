@@ -113,17 +113,19 @@ func (p *period) clashNotedIn(r record.Record, now time.Time) record.Record {
 // else would show that. The caller's own answer stands whether or not the word arrives.
 func (p *period) noteRefusal(ctx context.Context, lock *Lock, refusal error) {
 	skip, ok := errors.AsType[*SkippedError](refusal)
-	skipped := ok && p.unknown && (skip.lasts == sinceLate || skip.lasts == whilePaused)
-	if !skipped && !p.clashed {
+	keptOut := is[*BusyError](refusal) || ok && (skip.lasts == sinceLate || skip.lasts == whilePaused)
+	firstRun := keptOut && p.unknown
+	if !firstRun && !p.clashed {
 		return
 	}
-	err := lock.file().update(ctx, lock.bucket.policy(releasePatience), func(v record.View) (edit, error) {
+	f := lock.file()
+	err := f.update(ctx, lock.bucket.policy(releasePatience), func(v record.View) (edit, error) {
 		if !v.TakesNotes() {
 			return edit{}, nil
 		}
 		switch known := v.Record.KnownPeriods(); {
-		case skipped && known.IsZero():
-			return edit{write, p.enteredIn(v.Carried(), v.Date)}, nil
+		case firstRun && known.IsZero():
+			return edit{write, p.enteredIn(v.Carried(), v.Date)}, requireFairClock(f)
 		case p.clashed && !known.IsZero() && !p.isNoted(known.Clash):
 			return edit{write, p.clashNotedIn(v.Carried(), v.Date)}, nil
 		}

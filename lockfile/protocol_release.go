@@ -2,7 +2,6 @@ package lockfile
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -53,7 +52,12 @@ func (h *holding) release(ctx context.Context, end *record.Run) error {
 				next = next.WithHold(h.holdLeft())
 			}
 			return edit{free, next}, nil
-		case f.LostReplies() > lostBefore:
+		case end == nil && v.Busy() && v.TakesNotes() && v.Record.HasClaimToWithdraw(id):
+			// The caller's lease has run out, and another has the lock for other work.
+			next := v.Carried()
+			h.work.withdraw(&next, id)
+			return edit{write, next}, nil
+		case f.LostReplies() > lostBefore && (end != nil || !v.Record.HasClaimToWithdraw(id)):
 			return edit{}, nil // an earlier try has landed, and others have moved on
 		case end == nil && h.work.claims() && f.obstacle() == nil:
 			// The caller's claim may yet land, and spend the period or sequence. Any write stops that.
@@ -78,7 +82,7 @@ func (h *holding) freed(v record.View, end *record.Run) record.Record {
 		return next.Freed(h.failedStart)
 	}
 	h.work.settle(&next, end.Outcome, now)
-	if lost, ok := errors.AsType[*LostError](h.handle.loss()); ok && lost.Status.State == Revoked {
+	if h.handle.evicted.Load() {
 		next = next.Stopped() // an operator has stopped the job, through whichever of its locks
 	}
 	return next.Freed(end)
@@ -87,8 +91,8 @@ func (h *holding) freed(v record.View, end *record.Run) record.Record {
 // giveBack releases a lock that was, or may have been, taken for nothing. After
 // an error it may still be taken.
 func (h *holding) giveBack(ctx context.Context) error {
-	if !h.owns(h.file.view()) {
-		if h.file.LostReplies() == 0 {
+	if v := h.file.view(); !h.owns(v) {
+		if h.file.LostReplies() == 0 && !v.Record.HasClaimToWithdraw(h.holder.ID) {
 			return nil
 		}
 		h.file.Forget()

@@ -3,6 +3,7 @@ package lockfile
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -34,6 +35,7 @@ func (h *holding) startRenewing() {
 				warn(err)
 			}
 			if err := h.file.update(ctx, p, h.renewal); err != nil {
+				h.noteEviction(err, lostAt)
 				return 0, err
 			}
 			lastFailure.Store(nil)
@@ -48,6 +50,18 @@ func (h *holding) startRenewing() {
 			return &LostError{Status: h.file.blankStatus(), Reason: reason}
 		},
 	}, sentAt)
+}
+
+// noteEviction takes note if a renewal has failed with err because of an operator. Nobody
+// else takes a holder out of the record while its lease runs.
+func (h *holding) noteEviction(err error, lostAt clock.Instant) {
+	lost, ok := errors.AsType[*LostError](err)
+	if !ok || lost.Status.State == Foreign {
+		return
+	}
+	if lost.Status.State == Revoked || h.bucket.clock.Now() < lostAt {
+		h.handle.evicted.Store(true)
+	}
 }
 
 // renewal returns the record that renews the caller's lease. A revoked one never is.

@@ -135,7 +135,7 @@ func (l *Lock) RecordFailedStart(ctx context.Context, o RunOptions, failure erro
 			return edit{}, nil
 		}
 		run.Host, run.StartedAt, run.EndedAt = thisProcess().Host, record.Stamp(v.Date), record.Stamp(v.Date)
-		return edit{write, p.enteredIn(v.Vacated(), v.Date).WithRun(*run)}, nil
+		return edit{write, p.enteredIn(v.Vacated(), v.Date).WithRun(*run)}, requireFairClock(f)
 	})
 }
 

@@ -206,6 +206,73 @@ func TestCatchUpWithdrawsAClaimThatAnOutageLeft(t *testing.T) {
 	})
 }
 
+func TestCatchUpWithdrawsSuchAClaimUnderAnotherJobToo(t *testing.T) {
+	onBench(t, func(b *bench) {
+		cutOff := false
+		lock := b.through(key, func(ctx context.Context, r storeCall) error {
+			if cutOff && b.elapsed() < 2*time.Minute {
+				return fault(lockfile.Unknown)
+			}
+			if err := r.send(ctx); r.method != "Create" {
+				return err
+			}
+			cutOff = true
+			return fault(lockfile.Unknown)
+		})
+		b.running.Go(func() {
+			time.Sleep(90 * time.Second)
+			b.must(b.run(plain, lasting(2*time.Minute, nil)))
+		})
+		if got := answerOf(lock.Run(b.Context(), catchingUp, succeed)); got != "succeeds" {
+			b.Error(got, b.body())
+		}
+	})
+}
+
+func TestCatchUpWithdrawsAClaimThatLapsedWhileItWasStopped(t *testing.T) {
+	onBench(t, func(b *bench) {
+		lock := b.through(key, func(ctx context.Context, r storeCall) error {
+			err := r.send(ctx)
+			if r.method == "Create" {
+				time.Sleep(70 * time.Second)
+				b.must(b.run(plain, succeed))
+			}
+			return err
+		})
+		if got := answerOf(lock.Run(b.Context(), catchingUp, succeed)); got != "succeeds" {
+			b.Error(got, b.body())
+		}
+	})
+}
+
+func TestFirstRunThatAnotherLockKeepsOutShowsAsDue(t *testing.T) {
+	for _, options := range []lockfile.RunOptions{hourly, catchingUp} {
+		eitherOrder(t, func(b *bench, other *lockfile.Lock) {
+			_, err := other.Acquire(b.Context(), lockfile.Options{TTL: time.Hour})
+			b.must(err)
+			_ = want[*lockfile.BusyError](b, <-b.both(options, other, fail))
+			b.wantPeriod(0, 0)
+		})
+	}
+}
+
+func TestClockFarAheadExcusesNoRunOfANewJob(t *testing.T) {
+	for name, refused := range map[string]func(*bench, *lockfile.Lock){
+		"too late": func(b *bench, l *lockfile.Lock) { _ = l.Run(b.Context(), catchingUp, fail) },
+		"paused":   func(b *bench, l *lockfile.Lock) { b.pause(time.Minute); _ = l.Run(b.Context(), hourly, fail) },
+		"no command": func(b *bench, l *lockfile.Lock) {
+			_ = l.RecordFailedStart(b.Context(), hourly, exitCode(127))
+		},
+	} {
+		onBench(t, func(b *bench) {
+			refused(b, b.lockAt(day+30*time.Minute))
+			if got := b.attempt(catchingUp); got != "runs" {
+				b.Errorf("%s: a host with the right time %s, for %s", name, got, b.body())
+			}
+		})
+	}
+}
+
 func TestUncontendedScheduledRunTakesThreeRequests(t *testing.T) {
 	onBench(t, func(b *bench) {
 		options := lockfile.RunOptions{Schedule: everyHour, CatchUp: time.Hour, Retries: 3}
@@ -353,19 +420,39 @@ func TestUnlockSettlesThePeriod(t *testing.T) {
 }
 
 func TestUnlockOfAnotherOfItsLocksSettlesThePeriodToo(t *testing.T) {
-	onBench(t, func(b *bench) {
-		other := b.through("db", func(ctx context.Context, r storeCall) error { return r.send(ctx) })
-		done := make(chan error)
-		go func() {
-			done <- lockfile.RunAll(b.Context(), []lockfile.Request{{Lock: other}, {Lock: b.lock(), Options: twoRetries}}, lasting(time.Hour, nil))
-		}()
-		synctest.Wait()
-		_, err := other.Unlock(b.Context(), lockfile.UnlockOptions{})
-		b.must(err)
-		if got := answerOf(<-done); got != "loses" || len(b.status().History()) != 1 {
-			b.Error(got, b.body())
-		}
-	})
+	for _, now := range []bool{false, true} {
+		eitherOrder(t, func(b *bench, other *lockfile.Lock) {
+			done := b.both(twoRetries, other, lasting(time.Hour, nil))
+			_, err := other.Unlock(b.Context(), lockfile.UnlockOptions{Now: now})
+			b.must(err)
+			if got := answerOf(<-done); got != "loses" || len(b.status().History()) != 1 {
+				b.Error(now, got, b.body())
+			}
+		})
+	}
+}
+
+func TestAnyOtherLossOfAnotherOfItsLocksIsRetried(t *testing.T) {
+	for name, spoil := range map[string]func(*bench, context.Context, storeCall) error{
+		"outage": func(*bench, context.Context, storeCall) error { return fault(lockfile.Unknown) },
+		"damage": func(b *bench, ctx context.Context, r storeCall) error {
+			b.mem.Put("db", []byte("<html>"))
+			defer b.mem.Put("db", []byte(`{"cloudlock":1,"state":"free"}`))
+			return r.send(ctx)
+		},
+	} {
+		onBench(t, func(b *bench) {
+			other := b.through("db", func(ctx context.Context, r storeCall) error {
+				if b.elapsed() > time.Second && b.elapsed() < time.Minute {
+					return spoil(b, ctx, r)
+				}
+				return r.send(ctx)
+			})
+			if err := <-b.both(twoRetries, other, lasting(5*time.Minute, nil)); err != nil || len(b.status().History()) != 2 {
+				b.Error(name, err, b.body())
+			}
+		})
+	}
 }
 
 func TestStatusShowsARetryOnlyWhileOneCanBeExpected(t *testing.T) {

@@ -155,6 +155,16 @@ func (r *Record) HasHolder() bool { return r != nil && (r.State == Held || r.Sta
 // HeldBy reports whether that holder is id.
 func (r *Record) HeldBy(id string) bool { return r.HasHolder() && r.Holder.ID == id }
 
+// HasClaimToWithdraw reports whether the record can go back to what it said of its period or
+// its sequence before the holder id claimed that.
+func (r *Record) HasClaimToWithdraw(id string) bool {
+	if r == nil {
+		return false
+	}
+	period := r.Periods != nil && r.Periods.Last.By == id && r.Periods.Previous != nil
+	return period || r.Sequence != nil && r.Sequence.By == id
+}
+
 // Freed returns r without a holder. On a kept lock the run that ends here enters
 // the history. A nil end means that the holder's job never started.
 func (r Record) Freed(end *Run) Record {
