@@ -50,7 +50,7 @@ func newLine(h *holding) *line {
 	}
 	return &line{
 		h: h, queue: newQueueFile(h.main, h.holder.ID, me, h.waitUntil),
-		scan: scan{readIn: map[string]int{}}, holderOf: map[*file]string{},
+		pace: queue.Pace{Abreast: len(me.Want.Names())}, scan: scan{readIn: map[string]int{}}, holderOf: map[*file]string{},
 	}
 }
 

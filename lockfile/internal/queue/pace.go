@@ -13,6 +13,9 @@ const (
 // A Pace says how long a waiter sleeps between two looks, so that short jobs hand over
 // fast and long ones are cheap to wait for. Its zero value is ready.
 type Pace struct {
+	// Abreast is how many of the waiters can be served at once, if that is more than one.
+	Abreast int
+
 	// These describe the last look.
 	looked bool
 	rivals int
@@ -44,18 +47,19 @@ func (p *Pace) Next(now time.Duration, rivals int, holder string, heldFor time.D
 	p.looked, p.rivals, p.holder = true, rivals, holder
 
 	still := max(now-p.changedAt, heldFor)
+	seconds := min(still.Seconds(), 60)
+	// While the line stands still, pauses grow with the square of the time. They are next
+	// to nothing for a second or two, and reach their limits within twenty.
+	unit := time.Duration(seconds * seconds * float64(10*time.Millisecond))
 	if rivals == 0 {
 		// A hand-over adds a small part to the job before it, or to those before that.
-		return min(5*time.Millisecond+max(still, p.step()/2)/16, firstPause)
+		return min(5*time.Millisecond+max(min(unit, still/16), p.step()/32), firstPause)
 	}
 	// While the line moves, a waiter wakes half-way to its turn.
-	places := time.Duration(rivals)
-	whileMoving := places * max(p.step()/2, 15*time.Millisecond)
-	// While it stands still, the pause grows with the square of the time. It is next to
-	// nothing for a second or two, and at the back reaches its limit within ten.
-	seconds := min(still.Seconds(), 60)
-	whileStill := time.Duration(seconds*seconds*float64(min(rivals+1, 10))) * 10 * time.Millisecond
-	return min(whileMoving+whileStill, time.Second+places*250*time.Millisecond, longestPause)
+	places, abreast := time.Duration(rivals), time.Duration(min(max(p.Abreast, 1), 4))
+	whileMoving := places * max(p.step()/2, 15*time.Millisecond/abreast)
+	whileStill := unit * min(places/abreast+1, 10)
+	return min(max(whileMoving+whileStill, 15*time.Millisecond), time.Second+places*250*time.Millisecond, longestPause)
 }
 
 func (p *Pace) step() time.Duration { return min(p.steps[0], p.steps[1]) }
@@ -63,7 +67,7 @@ func (p *Pace) step() time.Duration { return min(p.steps[0], p.steps[1]) }
 // SlotsPerSecond returns how fast the first in line reads this many slots in turn. It is
 // fast while jobs may be short, and then settles at a cost that does not grow with them.
 func (p *Pace) SlotsPerSecond(now time.Duration, slots int) float64 {
-	const least, most, settled = 2, 10, 8 * time.Second
+	const least, most, settled = 2, 10, 10 * time.Second
 	haste := settled.Seconds() / max(now-p.changedAt, p.step()/2, time.Millisecond).Seconds()
 	return max(least*haste*haste, least, min(float64(slots)/3, most))
 }
