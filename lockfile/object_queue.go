@@ -41,6 +41,7 @@ type queueFile struct {
 	// arrivedAt and waitUntil are the beginning and the end of the caller's wait.
 	arrivedAt, waitUntil clock.Instant
 
+	clock queue.Clock
 	// last is what body says.
 	body   []byte
 	last   queue.Queue
@@ -84,15 +85,9 @@ func (q *queueFile) once() object.Policy {
 	return object.Policy{Timeout: queueTimeout, Until: q.bucket.clock.Now()}
 }
 
-// now is the store's time. The store tells only the second, so the fraction is this
-// host's if its clock agrees so far.
+// now is the store's time, to a fraction of a second.
 func (q *queueFile) now() time.Time {
-	const transit = 200 * time.Millisecond
-	earliest, wall := q.StoreTime(), q.bucket.clock.Wall()
-	if wall.Before(earliest) || wall.After(earliest.Add(time.Second+transit)) {
-		return earliest.Add(time.Second / 2)
-	}
-	return wall
+	return q.clock.Read(q.bucket.clock.Now(), q.bucket.clock.Wall(), q.StoreTime())
 }
 
 // refresh reads the queue, unless that was done within maxAge.
@@ -168,6 +163,9 @@ func (q *queueFile) forget(ids ...string) {
 	}
 	q.lineUp()
 }
+
+// isInCrowd reports whether the caller has yet to join, and must compete for that.
+func (q *queueFile) isInCrowd() bool { return !q.joined && q.last.Crowd.Present(q.now()) }
 
 // isLatecomer reports whether the caller has yet to join, and so may earlier arrivals.
 func (q *queueFile) isLatecomer() bool {

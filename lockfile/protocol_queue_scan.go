@@ -40,8 +40,10 @@ func (l *line) sight() queue.Sight {
 // freeSlots reads some of the slots that decide whose turn it is, and returns the free ones.
 func (l *line) freeSlots(ctx context.Context, p object.Policy) ([]string, error) {
 	sight, needed := l.sight(), 1
-	if l.queue.isLatecomer() {
-		needed += spareSlots
+	if l.mustJoinFirst() {
+		if needed += spareSlots; len(sight.Own)+len(sight.Contested) < needed {
+			return nil, nil
+		}
 	}
 	free, err := l.findFree(ctx, p, sight.Own, l.scan.allowance(l, len(sight.Own)), func() int { return needed })
 	if err != nil || len(free) > 0 {

@@ -39,6 +39,8 @@ type line struct {
 	look queue.Look
 	// holderOf is who was last seen in each object.
 	holderOf map[*file]string
+	// putOff is set once the write limit has kept the caller from taking its turn unjoined.
+	putOff bool
 	// mustWrite is set while the stored queue lacks something that this waiter has found.
 	mustWrite bool
 }
@@ -64,7 +66,7 @@ func (l *line) takeInTurn(ctx context.Context, p object.Policy) error {
 	p.GiveUp = l.isThrottledClaim
 	err := l.try(ctx, p)
 	if l.isThrottledClaim(err) {
-		q.throttled = true
+		q.throttled, l.putOff = true, true
 		return l.busy("it has just changed hands")
 	}
 	return err
@@ -82,7 +84,7 @@ func (l *line) try(ctx context.Context, p object.Policy) error {
 	l.looks++
 	l.look = queue.Look{}
 	if l.looks == 1 {
-		if q.refresh(ctx, 0); len(q.rivals()) == 0 && !l.defers(nil) {
+		if q.refresh(ctx, 0); len(q.rivals()) == 0 && !l.mustJoinFirst() {
 			l.scan.hasSwept = true
 			return h.takeAny(ctx, p)
 		}
@@ -104,7 +106,7 @@ func (l *line) try(ctx context.Context, p object.Policy) error {
 	l.look.Turns = queue.Turns(contenders, free, l.readersFit())
 	name, myTurn := l.look.Turns[q.me.ID]
 	switch {
-	case l.defers(free):
+	case l.mustJoinFirst() && len(free) <= len(q.rivals())+spareSlots:
 	case name != "":
 		if err := h.takeSlot(ctx, p, name); !isUnavailableSlot(err) {
 			return err
@@ -232,11 +234,12 @@ func (l *line) noteHolder(f *file, want slot.Want) (served bool) {
 	return i >= 0
 }
 
-// defers reports whether the caller leaves these free slots, or the lock, to earlier
-// arrivals who have not been able to join. It need not if there is room for them too.
-func (l *line) defers(free []string) bool {
-	roomy := l.queue.me.Want.Shared && l.readersFit() || len(free) > len(l.queue.rivals())+spareSlots
-	return l.queue.isLatecomer() && !roomy && !l.h.over(l.h.waitUntil)
+// mustJoinFirst reports whether the caller leaves the lock to others until it is in the
+// queue. Earlier arrivals may be trying to join, or it would only race those who have.
+func (l *line) mustJoinFirst() bool {
+	q := l.queue
+	hasOwnSlot := q.me.Want.Shared && l.readersFit()
+	return (q.isLatecomer() || l.putOff && q.isInCrowd()) && !hasOwnSlot && !l.h.over(l.h.waitUntil)
 }
 
 // isStalled reports whether those whose turn it is have let it pass for longer than the

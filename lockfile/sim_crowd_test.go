@@ -21,10 +21,12 @@ var simWaiters = flag.Int("sim.waiters", 20, "how many wait in the tests of a cr
 // store takes one write a second to a name and 30 to 80 ms for a request, as Cloud Storage does.
 type crowd struct {
 	*world
-	t        *testing.T
-	arriving sync.Mutex
-	callers  []*caller
-	running  sync.WaitGroup
+	t *testing.T
+	// clockError is how wrong a host's clock may be.
+	clockError time.Duration
+	arriving   sync.Mutex
+	callers    []*caller
+	running    sync.WaitGroup
 }
 
 // A caller is a process on a host of its own.
@@ -65,6 +67,7 @@ func (c *crowd) arrive(options lockfile.Options, length time.Duration) *caller {
 	c.arriving.Lock()
 	defer c.arriving.Unlock()
 	k := &caller{process: c.newHost(uint64(len(c.callers) + 1)).spawn(), arrivedAt: time.Now(), done: make(chan struct{})}
+	k.wallOffset += between(c.dice(k.number), -c.clockError, c.clockError)
 	ctx, interrupt := context.WithCancel(k.ctx)
 	c.callers, options.TTL, k.interrupt = append(c.callers, k), c.ttl, interrupt
 	c.running.Go(func() {

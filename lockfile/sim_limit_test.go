@@ -126,6 +126,22 @@ func TestCrowdThatArrivesFasterThanItCanJoinIsServedByArrival(t *testing.T) {
 			c.wantInOrder(c.arriveEvery(gap, n, queued, 100*time.Millisecond)...)
 		})
 	})
+	t.Run("on hosts whose clocks are wrong", func(t *testing.T) {
+		inCrowds(t, func(c *crowd) {
+			c.clockError = time.Hour
+			c.holdFor(time.Minute)
+			// Their tickets have only the store's whole seconds.
+			callers := c.arriveEvery(gap, n, queued, 50*time.Millisecond)
+			for i, k := range callers[time.Second/gap+1:] {
+				c.wantInOrder(callers[i], k)
+			}
+		})
+	})
+	t.Run("through four slots", func(t *testing.T) {
+		inCrowds(t, func(c *crowd) {
+			c.wantFair(c.arriveEvery(gap, n, inLine(lockfile.Options{Slots: 4}), time.Second), 5)
+		})
+	})
 	t.Run("while the line moves", func(t *testing.T) {
 		inCrowds(t, func(c *crowd) {
 			callers := c.arriveEvery(gap, n, queued, 50*time.Millisecond)

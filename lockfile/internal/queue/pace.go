@@ -58,7 +58,7 @@ func (p *Pace) Next(now time.Duration, rivals int, holder string, heldFor time.D
 	// While the line moves, a waiter wakes half-way to its turn.
 	places, abreast := time.Duration(rivals), time.Duration(min(max(p.Abreast, 1), 4))
 	whileMoving := places * max(p.step()/2, 15*time.Millisecond/abreast)
-	whileStill := unit * min(places/abreast+1, 10)
+	whileStill := unit * min(places/max(abreast, 2)+1, 10)
 	return min(max(whileMoving+whileStill, 15*time.Millisecond), time.Second+places*250*time.Millisecond, longestPause)
 }
 

@@ -16,6 +16,9 @@ const (
 	// turn pass for lateTurn.
 	lateBeat = beatInterval + 2*time.Second
 	lateTurn = 1500 * time.Millisecond
+	// closeLook is the longest sleep of a waiter who suspects one. Under a write limit the
+	// lock is idle for half of each hand-over, and it must not miss the other half.
+	closeLook = 500 * time.Millisecond
 	// answerTime lets every waiter wake, see a call and answer it.
 	answerTime = longestPause + time.Second
 	// patience is how long a waiter may take to find that it must beat, and to do so.
@@ -110,6 +113,9 @@ func (w *Watch) Note(look Look) Verdict {
 		default:
 			v.Dead, v.Next = append(v.Dead, g.ids...), 0
 		}
+	}
+	if w.Suspects() {
+		v.Next = min(v.Next, closeLook)
 	}
 	v.Write = w.owesAnswer || w.owesCall && v.Calls
 
