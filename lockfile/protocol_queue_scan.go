@@ -42,7 +42,8 @@ func (l *line) freeSlots(ctx context.Context, p object.Policy) ([]string, error)
 	sight, needed := l.sight(), 1
 	if l.mustJoinFirst() {
 		if needed += spareSlots; len(sight.Own)+len(sight.Contested) < needed {
-			return nil, nil
+			// The caller cannot go yet, but may begin to count how long its rivals let their turn pass.
+			return l.findFree(ctx, p, sight.Contested, 1, func() int { return 1 })
 		}
 	}
 	free, err := l.findFree(ctx, p, sight.Own, l.scan.allowance(l, len(sight.Own)), func() int { return needed })

@@ -135,42 +135,57 @@ func (l *line) busy(reason string) error {
 // lookAround reads what decides whose turn it is, and returns the free slots that it has
 // seen, or why nobody's turn has come. While nothing happens, it mostly reads one object.
 func (l *line) lookAround(ctx context.Context, p object.Policy) (free []string, err error) {
-	q, want := l.queue, l.queue.me.Want
-	leadsGroup := q.leadsGroup()
-	switch {
-	case l.looks == 1:
-	case l.watch.AwaitsBeats(), l.isAlert() && len(q.rivals()) > 0:
-		q.refresh(ctx, 0)
-	case leadsGroup:
-		q.refresh(ctx, lately)
-	default:
-		q.refresh(ctx, longAgo)
+	q := l.queue
+	if l.looks > 1 {
+		q.refresh(ctx, l.queueAge())
 	}
-
-	mainAge := longAgo
-	switch shut := l.h.main.view(); {
-	case q.line[0].Want.Whole(), want.Whole() && leadsGroup, leadsGroup && (shut.Busy() || shut.Paused() || l.readersFit()):
-		mainAge = 0
-	case l.isAlert():
-		mainAge = 5 * justRead
-	}
+	mainAge := l.mainAge()
 	if err := l.refreshMain(ctx, p, mainAge); err != nil {
 		if len(l.look.Taken) > 0 {
-			q.refresh(ctx, justRead)
+			q.refresh(ctx, justRead) // the new holder may have joined since the last read
 		}
 		return nil, err
 	}
-
 	if free, err = l.freeSlots(ctx, p); err != nil {
 		return nil, err
 	}
-	if len(free) > 0 || mainAge == 0 && (want.Whole() || len(q.rivals()) == 0 && l.readersFit() || q.line[0].Want.Whole()) {
+
+	// If it may be somebody's turn, nothing is judged on old knowledge.
+	needsNoSlot := q.me.Want.Whole() || q.line[0].Want.Whole() || len(q.rivals()) == 0 && l.readersFit()
+	if len(free) > 0 || mainAge == 0 && needsNoSlot {
 		q.refresh(ctx, justRead)
 		if mainAge > 0 {
 			err = l.refreshMain(ctx, p, justRead)
 		}
 	}
 	return free, err
+}
+
+// queueAge returns how old the caller's knowledge of the queue may be.
+func (l *line) queueAge() time.Duration {
+	switch {
+	case l.watch.AwaitsBeats(), l.isAlert() && len(l.queue.rivals()) > 0:
+		return 0
+	case l.queue.leadsGroup():
+		return lately
+	default:
+		return longAgo
+	}
+}
+
+// mainAge is queueAge for the main object, which is read at each look if it alone says
+// whether the caller's turn has come, or that of the first in line.
+func (l *line) mainAge() time.Duration {
+	q, v := l.queue, l.h.main.view()
+	decides := q.me.Want.Whole() || v.Busy() || v.Paused() || l.readersFit()
+	switch {
+	case q.line[0].Want.Whole(), q.leadsGroup() && decides:
+		return 0
+	case l.isAlert():
+		return 5 * justRead
+	default:
+		return longAgo
+	}
 }
 
 // isAlert reports whether the line has moved lately, or should have.
@@ -186,8 +201,8 @@ func (l *line) rank() int {
 	return len(l.queue.rivals())
 }
 
-// readersFit reports whether the caller or a rival is a reader, and there is certainly a
-// slot for each. The last step in which readers' slots are made outnumbers any queue.
+// readersFit reports whether readers concern the caller, and there is certainly a slot
+// for each. The last step in which readers' slots are made outnumbers any queue.
 func (l *line) readersFit() bool {
 	r := l.h.main.view().Record
 	want := l.queue.me.Want
