@@ -50,7 +50,7 @@ func consulAt(b *testing.B, server string, slots int) locker {
 // 4 slots. They either arrive together at an idle lock, or have queued behind
 // holders. The first locker is the peer, and all take turns.
 func BenchmarkDrain(b *testing.B) {
-	const rounds = 5
+	const rounds = 3
 	compare := func(b *testing.B, slots int, lockers ...locker) {
 		together, queued := make([][]float64, len(lockers)), make([][]float64, len(lockers))
 		for range rounds {
