@@ -27,7 +27,7 @@ func (f *file) status() Status {
 	if r == nil {
 		_, why := whyForeign(v)
 		s.State, s.Detail = Foreign, why.Error()
-		s.Unreadable = v.Content == record.Damaged || v.Content == record.FromNewer || f.slot != "" && v.Garbled()
+		s.Unreadable = v.Content == record.Damaged || v.Content == record.FromNewer
 		if v.Leased() {
 			s.State, s.ExpiresIn = Held, v.LeaseLeft()
 		}
