@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -92,6 +93,15 @@ func (l *ledger) forget() {
 	l.attempted, l.done, l.highest, l.pause = map[task]bool{}, map[task]bool{}, 0, pause{}
 }
 
+// noteSuccess takes note of work that must not run again. A lock remembers the success
+// of one schedule only.
+func (l *ledger) noteSuccess(t task) {
+	maps.DeleteFunc(l.done, func(old task, _ bool) bool {
+		return t.schedule != "" && old.schedule != "" && old.schedule != t.schedule
+	})
+	l.done[t] = true
+}
+
 // has reports whether any wish matches. It looks at the newest first, for speed.
 func (l *ledger) has(matches func(*wish) bool) bool {
 	for _, x := range slices.Backward(l.wishes) {
@@ -127,7 +137,7 @@ func (l *ledger) enterWrite(by *process, lock string, next *blob) {
 		case state == "free" && !x.started && l.lastClaim == x:
 			x.withdrawnAt = time.Now()
 		case state == "free" && x.succeeded:
-			l.done[x.task] = true
+			l.noteSuccess(x.task)
 		}
 	}
 }
