@@ -65,7 +65,7 @@ func (l *Lock) extend(ctx context.Context, id string, ttl time.Duration, extende
 	for err == nil {
 		// A write that was slow to be confirmed may have expired already.
 		if err = f.inspect(ctx, f.extension(id, ttl, extended)); err == nil && f.view().Leased() {
-			return f, nil
+			return f, f.keepMainYoung(ctx, l.bucket.policy(storePatience))
 		}
 	}
 	return nil, err

@@ -63,7 +63,7 @@ func (l *Lock) Outlast(ctx context.Context, id string, ttl time.Duration, surviv
 	p := l.bucket.renewalPolicy(ttl)
 	f, err := newSlots(l.file()).locate(ctx, p, id)
 	for c := l.bucket.clock; err == nil; {
-		next := c.After(ttl / 3)
+		next := c.After(lease.Interval(ttl))
 		err = f.update(ctx, p, func(v record.View) (edit, error) {
 			if !v.Record.HeldBy(id) {
 				return edit{}, f.lostError(id)

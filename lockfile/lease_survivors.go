@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/cloudlock-cli/cloudlock/lockfile/internal/lease"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
 )
 
@@ -42,7 +43,7 @@ func (l *Lease) Outlast(survivors string, wait func(update func(survivors string
 func (h *holding) renewForSurvivors(ctx context.Context, survivors *atomic.Pointer[string]) error {
 	c := h.bucket.clock
 	for {
-		next := c.After(h.ttl / 3)
+		next := c.After(lease.Interval(h.ttl))
 		err := h.file.update(ctx, h.bucket.renewalPolicy(h.ttl), func(v record.View) (edit, error) {
 			if !h.owns(v) {
 				return edit{}, h.file.lostError(h.holder.ID)

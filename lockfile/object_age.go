@@ -21,31 +21,37 @@ func growsOld(age time.Duration, lease record.Span) bool {
 	return age > max(oldAge-time.Duration(lease), time.Minute)
 }
 
-// keepMainYoung follows each update, and rewrites the main object if a lease in this
-// slot could outlast it. It tries once, since the next renewal still comes in time.
-func (f *file) keepMainYoung(ctx context.Context, timeout time.Duration) {
-	v := f.view()
+// tendAge follows each update. It tries once to keep the main object young, since the
+// next renewal still comes in time.
+func (f *file) tendAge(ctx context.Context, timeout time.Duration) {
 	if f.slot == "" {
-		f.mainWrittenAt.Store(&v.Modified)
+		f.mainWrittenAt.Store(new(f.view().Modified))
 		return
 	}
-	_, ours := f.SentAt()
-	writtenAt := f.mainWrittenAt.Load()
-	if !ours || v.Record.State != record.Held || writtenAt == nil || writtenAt.IsZero() || !growsOld(v.Date.Sub(*writtenAt), v.Record.TTL) {
-		return
-	}
-
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	if err := f.keepMainYoung(ctx, object.Policy{Timeout: timeout}); err != nil {
+		f.bucket.log.Debug("could not rewrite the lock's list of slots", "error", err)
+	}
+}
+
+// keepMainYoung rewrites the main object if the lease that the caller has just written in
+// this slot could outlast it. A lease that nothing may renew is not granted without that.
+func (f *file) keepMainYoung(ctx context.Context, p object.Policy) error {
+	v, writtenAt := f.view(), f.mainWrittenAt.Load()
+	_, ours := f.SentAt()
+	if f.slot == "" || !ours || v.Record.State != record.Held {
+		return nil
+	}
+	if writtenAt == nil || writtenAt.IsZero() || !growsOld(v.Date.Sub(*writtenAt), v.Record.TTL) {
+		return nil
+	}
 	main := f.bucket.file(f.lock) // another goroutine may be using the call's own
 	main.mainWrittenAt = f.mainWrittenAt
-	err := main.update(ctx, object.Policy{Timeout: timeout}, func(m record.View) (edit, error) {
+	return main.update(ctx, p, func(m record.View) (edit, error) {
 		if m.Content != record.Ours || m.Busy() || !growsOld(m.Date.Sub(m.Modified), v.Record.TTL) {
 			return edit{}, nil
 		}
 		return edit{write, m.Vacated()}, nil
 	})
-	if err != nil {
-		f.bucket.log.Debug("could not rewrite the lock's list of slots; the next renewal will", "error", err)
-	}
 }

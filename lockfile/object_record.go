@@ -125,7 +125,7 @@ func (f *file) update(ctx context.Context, p object.Policy, decide func(record.V
 	})
 	f.warnOfSize()
 	if err == nil {
-		f.keepMainYoung(ctx, p.Timeout)
+		f.tendAge(ctx, p.Timeout)
 	}
 	notDeleted, ok := errors.AsType[*object.NotDeletedError](err)
 	if !ok || e.action == erase {

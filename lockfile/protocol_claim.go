@@ -91,6 +91,11 @@ func (h *holding) noteEntry(ctx context.Context, p object.Policy) error {
 	if !h.isStep() {
 		h.ttl, h.slotsToDrain = h.ttlWhile(h.pending), r.Slots.Names()
 	}
+	if r.Holder.Kind == record.ByAcquire {
+		if err := h.file.keepMainYoung(ctx, p); err != nil {
+			return err
+		}
+	}
 	err := h.freshen(ctx, p)
 	if !h.pending {
 		h.holdUntil = h.bucket.clock.After(h.options.MinHold)

@@ -83,10 +83,13 @@ func (l *Lease) lastSent() clock.Instant {
 // longestInterval keeps a long lease's object safe from a rule that deletes old objects.
 const longestInterval = 6 * time.Hour
 
-// renew renews the lease each time that about a third of it has passed.
+// Interval returns how long after one renewal of a lease the next is due.
+func Interval(ttl time.Duration) time.Duration { return min(ttl/3, longestInterval) }
+
+// renew renews the lease a little before each [Interval] has passed.
 func (l *Lease) renew(ctx context.Context) {
 	c := l.config.Clock
-	for c.SleepUntil(ctx, l.lastSent()+c.Jitter(min(l.config.TTL/3, longestInterval), 0.1)) == nil {
+	for c.SleepUntil(ctx, l.lastSent()+c.Jitter(Interval(l.config.TTL), 0.1)) == nil {
 		sentAt, err := l.config.Renew(ctx, l.lostAt())
 		if err != nil {
 			if ctx.Err() == nil {
