@@ -132,6 +132,9 @@ func (q *queueFile) parse() error {
 		return !slices.ContainsFunc(q.last.Waiters, func(w queue.Waiter) bool { return w.ID == id })
 	})
 	q.joined = slices.ContainsFunc(q.last.Waiters, q.isMe)
+	if !q.joined {
+		q.me.Ticket = q.last.UnusedTicket(q.me.Ticket)
+	}
 	q.lineUp()
 	return nil
 }

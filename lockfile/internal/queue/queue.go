@@ -122,6 +122,17 @@ func (q Queue) TicketAfterAll(now time.Time) int64 {
 	return max(now.UnixMilli(), q.Waiters[len(q.Waiters)-1].Ticket+1)
 }
 
+// UnusedTicket returns the first ticket from this one on that no waiter has. So of two
+// callers with one ticket, the first to join goes first.
+func (q Queue) UnusedTicket(ticket int64) int64 {
+	for _, w := range q.Waiters {
+		if w.Ticket == ticket {
+			ticket++
+		}
+	}
+	return ticket
+}
+
 // With returns the queue with w in the place that its ticket gives it.
 func (q Queue) With(w Waiter) Queue {
 	place := sort.Search(len(q.Waiters), func(i int) bool {
