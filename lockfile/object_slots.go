@@ -63,12 +63,9 @@ func (s *slots) readListed(ctx context.Context, p object.Policy) error {
 }
 
 // isOutOfService reports whether a slot was last seen paused, or with no usable record.
-func (f *file) isOutOfService() bool { return f.view().Paused() || f.isForeign() }
-
-// areOutOfService reports whether that goes for each of the named slots, and there are some.
-func (s *slots) areOutOfService(names []string) bool {
-	inService := func(name string) bool { return s.files[name] == nil || !s.files[name].isOutOfService() }
-	return len(names) > 0 && !slices.ContainsFunc(names, inService)
+func (s *slots) isOutOfService(name string) bool {
+	f := s.files[name]
+	return f != nil && (f.view().Paused() || f.isForeign())
 }
 
 // heldBy returns the slot in which id was last seen, or nil. A pending record may

@@ -126,5 +126,5 @@ func (l *line) findFree(ctx context.Context, p object.Policy, names []string, co
 
 func (l *line) isFree(name string) bool {
 	f := l.h.slots.file(name)
-	return !f.isOutOfService() && (!f.view().Busy() || l.h.owns(f.view()))
+	return !l.h.slots.isOutOfService(name) && (!f.view().Busy() || l.h.owns(f.view()))
 }

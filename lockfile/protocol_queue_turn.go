@@ -35,6 +35,8 @@ type line struct {
 
 	looks      int
 	mainReadAt clock.Instant
+	// dueAt is when the look should have begun that follows the last to see the queue.
+	dueAt clock.Instant
 	// look gathers what the current look finds.
 	look queue.Look
 	// holderOf is who was last seen in each object.
@@ -101,7 +103,7 @@ func (l *line) try(ctx context.Context, p object.Policy) error {
 
 	contenders := q.line[:q.place+1]
 	if q.me.Want.Whole() {
-		contenders = append(q.rivals(), q.me)
+		contenders = append(slices.DeleteFunc(q.rivals(), l.waitsInVain), q.me)
 	}
 	l.look.Turns = queue.Turns(contenders, free, l.readersFit())
 	name, myTurn := l.look.Turns[q.me.ID]
@@ -122,11 +124,28 @@ func (l *line) try(ctx context.Context, p object.Policy) error {
 	return l.busy("other callers are ahead in the queue")
 }
 
+// waitsInVain reports whether the one slot that a rival wants is out of service. Such a
+// rival does not beat and gets no turn, so if it has died nothing else would show that.
+func (l *line) waitsInVain(w queue.Waiter) bool {
+	return w.Want.Single() && l.h.slots.isOutOfService(w.Want.Names()[0])
+}
+
+// isParked reports whether no slot that the caller wants is in service. It takes the word
+// of the rivals who read some of them in its place.
+func (l *line) isParked() bool {
+	names, rivals := l.queue.me.Want.Names(), l.queue.rivals()
+	inService := func(name string) bool {
+		saysOtherwise := func(w queue.Waiter) bool { return w.Parked && w.Want.Has(name) }
+		return !l.h.slots.isOutOfService(name) && !slices.ContainsFunc(rivals, saysOtherwise)
+	}
+	return len(names) > 0 && !slices.ContainsFunc(names, inService)
+}
+
 // busy returns the error for a lock that the caller has not got. The reason is given if
 // the lock looks free.
 func (l *line) busy(reason string) error {
 	busy := &BusyError{Status: l.h.slots.status()}
-	if busy.Status.State != Held && busy.Status.Detail == "" && !l.queue.me.Parked {
+	if busy.Status.State != Held && busy.Status.Detail == "" && !l.isParked() {
 		busy.Status.Detail = reason
 	}
 	return busy
@@ -267,14 +286,13 @@ func (l *line) isStalled() bool {
 // dead ahead of it. It returns how long to sleep, and the place, which is 0 for none.
 func (l *line) stand(ctx context.Context, lock Status) (pause time.Duration, place int) {
 	c, q := l.h.bucket.clock, l.queue
-	l.look.At, l.look.Line, l.look.Place, l.look.Joined = c.Now(), q.line, q.place, q.joined
-	verdict := l.watch.Note(l.look)
+	verdict := l.judge()
 	q.forget(verdict.Dead...)
 	if verdict.Heard {
 		l.scan.hasSwept = false // the caller may have seen a free slot
 	}
 
-	parked := l.h.slots.areOutOfService(q.me.Want.Names())
+	parked := q.leadsGroup() && l.isParked() // the first speaks for its group
 	l.mustWrite = l.mustWrite || len(verdict.Dead) > 0 || parked != q.me.Parked
 	q.me.Calls, q.me.Parked = verdict.Calls, parked
 	wake := c.After(min(nextPause(c, &l.pace, l.rank(), lock), verdict.Next))
@@ -287,11 +305,26 @@ func (l *line) stand(ctx context.Context, lock Status) (pause time.Duration, pla
 	if !q.joined && q.throttled {
 		wake = max(wake, c.After(min(q.untilWrite(), 2*lately))) // its place is probably far back
 	}
+	if q.faults == 0 {
+		l.dueAt = max(wake, c.Now())
+	}
 	q.warn(ctx)
 	if q.joined {
 		place = q.place + 1
 	}
 	return wake - c.Now(), place
+}
+
+// judge returns what follows from the current look. One that could not read the queue
+// shows nothing about who is alive.
+func (l *line) judge() queue.Verdict {
+	q, now := l.queue, l.h.bucket.clock.Now()
+	if q.faults > 0 {
+		return queue.Verdict{Calls: q.me.Calls, Next: lately}
+	}
+	l.look.At, l.look.Late = now, l.dueAt != 0 && now-l.dueAt > queueTimeout
+	l.look.Line, l.look.Place, l.look.Joined = q.line, q.place, q.joined
+	return l.watch.Note(l.look)
 }
 
 // nextPause returns how long to sleep after a look that found this status.

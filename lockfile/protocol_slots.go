@@ -159,18 +159,15 @@ func (h *holding) waitForSlots(ctx context.Context) error {
 		return nil
 	}
 
-	if !h.over(h.waitUntil) {
-		err := drain(ctx, h.bucket.policy(0))
-		if err == nil {
-			return nil
+	mustShorten := h.ttl > waitingTTL && !h.over(h.waitUntil)
+	return h.repeat(ctx, max(h.waitUntil, h.bucket.clock.After(raceTime)), func(ctx context.Context, p object.Policy) error {
+		err := drain(ctx, p)
+		if mustShorten && is[*BusyError](err) {
+			mustShorten = false
+			return cmp.Or(h.shortenLease(ctx), err)
 		}
-		if is[*BusyError](err) && h.ttl > waitingTTL {
-			if err := h.shortenLease(ctx); err != nil {
-				return err
-			}
-		}
-	}
-	return h.repeat(ctx, max(h.waitUntil, h.bucket.clock.After(raceTime)), drain)
+		return err
+	})
 }
 
 // shortenLease gives a caller who is waiting for the slots a lease of a few seconds, so

@@ -311,3 +311,35 @@ func TestReadersBehindAWriterStartTogether(t *testing.T) {
 		})
 	}
 }
+
+func TestWaitersKeepTheirOrderThroughAnOutage(t *testing.T) {
+	for name, test := range map[string]struct {
+		full    lockfile.Options
+		waiters []lockfile.Options
+	}{
+		"a lock":                 {waiters: []lockfile.Options{{}, {}, {}}},
+		"four slots":             {lockfile.Options{Slots: 4}, []lockfile.Options{{Slots: 4}, {Slots: 4}, {Slots: 4}}},
+		"a writer behind a slot": {pool("green"), []lockfile.Options{pool("green"), {}, {Shared: true}}},
+	} {
+		for _, length := range []time.Duration{4 * time.Second, 9 * time.Second, 70 * time.Second} {
+			t.Run(fmt.Sprint(name, " for ", length), func(t *testing.T) {
+				inCrowds(t, func(c *crowd) {
+					free := c.fill(test.full, max(1, test.full.Slots))
+					var waiters []*caller
+					for _, o := range test.waiters {
+						waiters = append(waiters, c.arriveEvery(joinGap, 1, inLine(o), time.Second)...)
+					}
+					time.Sleep(between(c.dice(1), 20*time.Second, 30*time.Second))
+					c.mu.Lock()
+					for _, k := range waiters {
+						k.cutOffUntil = time.Now().Add(length)
+					}
+					c.mu.Unlock()
+					time.Sleep(length)
+					free()
+					c.wantInOrder(waiters...)
+				})
+			})
+		}
+	}
+}

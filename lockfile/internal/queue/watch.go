@@ -26,6 +26,8 @@ const (
 	// missedTurns is how often strangers may take what a waiter wants before it is called.
 	// Without that, callers who do not wait could hide a dead waiter for ever.
 	missedTurns = 3
+	// excuseInterval keeps a store that is always slow from hiding the dead for ever.
+	excuseInterval = 30 * time.Second
 )
 
 // A Watch finds the dead among the waiters ahead, and tells its own waiter when to show
@@ -43,6 +45,8 @@ type Watch struct {
 	onDuty              bool
 	// These are set from a call, made or heard, until the waiter has written the queue.
 	owesCall, owesAnswer bool
+	// Until excusedUntil nothing counts against the waiters ahead.
+	excusedUntil, nextExcuse time.Duration
 }
 
 // A group is the rivals ahead who have one want.
@@ -61,6 +65,8 @@ type group struct {
 type Look struct {
 	// At is on a monotonic clock.
 	At time.Duration
+	// Late is set if the look was held up, as by an outage.
+	Late bool
 	// Line has the waiter at Place, whether or not it has Joined.
 	Line   []Waiter
 	Place  int
@@ -92,6 +98,9 @@ func (w *Watch) Note(look Look) Verdict {
 	w.owesAnswer = w.owesAnswer || v.Heard
 
 	before := w.groups
+	if w.excuses(look) {
+		before = nil
+	}
 	w.groups = groupsOf(Rivals(look.Line[:look.Place], want))
 	for _, g := range w.groups {
 		old := groupFor(before, g.want)
@@ -131,6 +140,15 @@ func (w *Watch) Note(look Look) Verdict {
 		v.Next = min(v.Next, untilBeat)
 	}
 	return v
+}
+
+// excuses reports whether the waiters ahead may still be held up by what has made a look
+// late. Their silence then says nothing, and whoever came back first would pass the rest.
+func (w *Watch) excuses(look Look) bool {
+	if look.Late && look.At >= w.nextExcuse {
+		w.excusedUntil, w.nextExcuse = look.At+answerTime, look.At+excuseInterval
+	}
+	return look.At < w.excusedUntil
 }
 
 // Wrote takes note that the waiter has written the queue.
