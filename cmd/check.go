@@ -2,13 +2,14 @@ package cmd
 
 import (
 	"cmp"
-	"context"
 	"fmt"
+	"os"
 	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
@@ -43,12 +44,16 @@ Exit status, as for a Nagios plug-in:
   cloudlock check --late 1h --json nightly/`,
 		RunE: func(c *cobra.Command, args []string) error {
 			debug.SetTraceback("crash") // or a crash would exit 2, which means "critical"
-			return o.finish(a, c, o.examine(a, c, args))
+			var report health.Report
+			if report.Failure = flags.OnePrefix(c, args); report.Failure == nil {
+				report.Failure = o.examine(a, cmp.Or(args...), &report)
+			}
+			return o.finish(a, report)
 		},
 	}
 	// A monitor knows only the statuses 0 to 3, and shows only stdout.
 	c.SetFlagErrorFunc(func(c *cobra.Command, err error) error {
-		return o.finish(a, c, health.Report{Failure: a.parser.Explain(c, err)})
+		return o.finish(a, health.Report{Failure: a.parser.Explain(c, err)})
 	})
 	o.late.addTo(c)
 	c.Flags().StringVarP(&o.timeout, "timeout", "t", "0", "give up after this `DURATION`; 0 is once the store has been silent for 8s")
@@ -56,37 +61,42 @@ Exit status, as for a Nagios plug-in:
 	return c
 }
 
-func (o *checkOptions) examine(a *cli, c *cobra.Command, args []string) (report health.Report) {
+// examine enters the locks' problems in the report, and returns why it may be incomplete.
+func (o *checkOptions) examine(a *cli, prefix string, report *health.Report) error {
 	late, badLate := o.late.parse()
 	limit, badLimit := parseDurationFlag("--timeout", o.timeout)
-	oneLock := a.line.Has(flags.Lock)
-	switch badUsage := cmp.Or(badLate, badLimit, flags.OnePrefix(c, args)); {
-	case badUsage != nil:
-		report.Failure = badUsage
-	case len(args) == 1 && oneLock:
-		report.Failure = config.Usage("a prefix contradicts --lock", "drop one of the two; a prefix may be a URL, as in gs://BUCKET/nightly/")
-	case oneLock:
-		report.Failure = a.withMonitoredLock(c, limit, func(ctx context.Context, lock *lockfile.Lock) error {
-			status, err := lock.Status(ctx)
-			return cmp.Or(err, report.Judge(lock.URL(), []lockfile.Status{status}, late))
-		})
-	default:
-		scope := config.Scope{Many: true, Prefix: cmp.Or(args...)}
-		report.Failure = a.withMonitoredStore(c, scope, limit, func(ctx context.Context, store lockfile.Store) error {
-			found := a.List(ctx, store, a.cfg.Target)
-			return cmp.Or(found.Err, report.Judge(found.Prefix, found.Locks, late))
-		})
+	if err := cmp.Or(badLate, badLimit); err != nil {
+		return err
 	}
-	return report
+	oneLock := a.line.Has(flags.Lock)
+	if oneLock && prefix != "" {
+		return config.Usage("a prefix contradicts --lock", "drop one of the two; a prefix may be a URL, as in gs://BUCKET/nightly/")
+	}
+	ctx, at, err := a.open(config.Scope{Many: !oneLock, Prefix: prefix})
+	if err != nil {
+		return err
+	}
+	ctx, store, stop := app.WithDeadline(ctx, at.store, limit)
+	defer stop()
+	if !oneLock {
+		found := a.List(ctx, store, at.Target)
+		return cmp.Or(found.Err, report.Judge(found.Prefix, found.Locks, late))
+	}
+	lock, err := a.Lock(store, at.Target)
+	if err != nil {
+		return err
+	}
+	status, err := lock.Status(ctx)
+	return cmp.Or(err, report.Judge(lock.URL(), []lockfile.Status{status}, late))
 }
 
 // finish prints the report, and returns its verdict as the exit status.
-func (o *checkOptions) finish(a *cli, c *cobra.Command, report health.Report) error {
+func (o *checkOptions) finish(a *cli, report health.Report) error {
 	var err error
 	if o.json {
-		err = render.CheckJSON(c.OutOrStdout(), report)
+		err = render.CheckJSON(os.Stdout, report)
 	} else {
-		err = render.Check(c.OutOrStdout(), report)
+		err = render.Check(os.Stdout, report)
 	}
 	verdict := report.Verdict()
 	if err != nil && verdict != health.Critical {

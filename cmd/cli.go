@@ -3,9 +3,6 @@ package cmd
 import (
 	"context"
 	"slices"
-	"time"
-
-	"github.com/spf13/cobra"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
@@ -18,85 +15,56 @@ import (
 type cli struct {
 	*app.App
 	parser *flags.Parser
-	// line is set once cobra has parsed the command line, and cfg once a command has
-	// loaded its settings.
+	// line is set once cobra has parsed the command line, before the command runs.
 	line flags.Line
-	cfg  config.Config
-	// strict is set by a command to which a slip in the settings is an error.
-	strict bool
 }
 
-// withStore loads the settings and calls act, whose context a signal cancels.
-func (a *cli) withStore(c *cobra.Command, scope config.Scope, act func(context.Context, lockfile.Store) error) (err error) {
-	scope.Strict = scope.Strict || a.strict
-	if a.cfg, err = flags.Settings(a.App, a.line, scope); err != nil {
-		return err
-	}
-	ctx, stop := supervise.Interruptible(c.Context())
-	defer stop()
-	store, err := a.OpenStore(ctx, a.cfg.Location)
+// A place is the store that the settings name, and the name or the prefix in it.
+type place struct {
+	config.Target
+	store lockfile.Store
+}
+
+// untilSignal returns the context of a command that runs no job. An ending signal cancels
+// it, and nothing else does. Until it is called, such a signal ends the process at once,
+// which is the only way out of reading a --config that is a silent pipe.
+func untilSignal() context.Context {
+	ctx, _ := supervise.Interruptible(context.Background())
+	return ctx
+}
+
+// open loads the settings and opens their store. A signal cancels the context.
+func (a *cli) open(scope config.Scope) (context.Context, place, error) {
+	target, err := flags.Target(a.App, a.line, scope)
 	if err != nil {
-		return err
+		return nil, place{}, err
 	}
-	return act(ctx, store)
+	ctx := untilSignal()
+	store, err := a.OpenStore(ctx, target.Location)
+	return ctx, place{target, store}, err
 }
 
-// withLock is withStore for a command that acts on the one lock that is named.
-func (a *cli) withLock(c *cobra.Command, act func(context.Context, *lockfile.Lock) error) error {
-	return a.withStore(c, config.Scope{}, a.onLock(act))
-}
-
-// onLock turns an action on the lock that is named into one on its store.
-func (a *cli) onLock(act func(context.Context, *lockfile.Lock) error) func(context.Context, lockfile.Store) error {
-	return func(ctx context.Context, store lockfile.Store) error {
-		lock, err := a.Lock(store, a.cfg.Target)
-		if err != nil {
-			return err
-		}
-		return act(ctx, lock)
-	}
-}
-
-// withMonitoredStore is withStore for a monitor's plug-in, which has to answer in time
-// even if the store does not. A zero limit is as for [app.WithDeadline].
-func (a *cli) withMonitoredStore(c *cobra.Command, scope config.Scope, limit time.Duration, act func(context.Context, lockfile.Store) error) error {
-	return a.withStore(c, scope, func(ctx context.Context, store lockfile.Store) error {
-		ctx, store, stop := app.WithDeadline(ctx, store, limit)
-		defer stop()
-		return act(ctx, store)
-	})
-}
-
-// withMonitoredLock is withMonitoredStore for the one lock that is named.
-func (a *cli) withMonitoredLock(c *cobra.Command, limit time.Duration, act func(context.Context, *lockfile.Lock) error) error {
-	return a.withMonitoredStore(c, config.Scope{}, limit, a.onLock(act))
-}
-
-// withLocks is withLock for a command on which --lock may be repeated.
-func (a *cli) withLocks(c *cobra.Command, targets []config.Target, act func(context.Context, []*lockfile.Lock) error) error {
-	ctx, stop := supervise.Interruptible(c.Context())
-	defer stop()
-	locks, err := a.OpenLocks(ctx, targets...)
+// openLock is open for a command that acts on the one lock that is named.
+func (a *cli) openLock(scope config.Scope) (context.Context, *lockfile.Lock, error) {
+	ctx, at, err := a.open(scope)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	return act(ctx, locks)
+	lock, err := a.Lock(at.store, at.Target)
+	return ctx, lock, err
 }
 
-// withListing is withStore for a command that acts on every lock under a prefix.
-func (a *cli) withListing(c *cobra.Command, prefix string, act func(context.Context, app.Listing) error) error {
-	return a.withStore(c, config.Scope{Many: true, Prefix: prefix}, func(ctx context.Context, store lockfile.Store) error {
-		return act(ctx, a.List(ctx, store, a.cfg.Target))
-	})
-}
-
-// withAll is withListing for --all. It leaves out objects that are not locks.
-func (a *cli) withAll(c *cobra.Command, prefix string, act func(context.Context, app.Listing) error) error {
+// openAll is open for --all. It reads the locks under the prefix, and leaves out objects
+// that are not locks.
+func (a *cli) openAll(scope config.Scope) (context.Context, app.Listing, error) {
 	if a.line.Has(flags.Lock) {
-		return config.Usage("--all contradicts --lock", "choose the locks with a prefix, as in --all gs://BUCKET/nightly/")
+		return nil, app.Listing{}, config.Usage("--all contradicts --lock", "choose the locks with a prefix, as in --all gs://BUCKET/nightly/")
 	}
-	return a.withListing(c, prefix, func(ctx context.Context, found app.Listing) error {
-		found.Locks = slices.DeleteFunc(found.Locks, func(s lockfile.Status) bool { return s.State == lockfile.Foreign && !s.Unreadable })
-		return act(ctx, found)
-	})
+	ctx, at, err := a.open(scope)
+	if err != nil {
+		return nil, app.Listing{}, err
+	}
+	found := a.List(ctx, at.store, at.Target)
+	found.Locks = slices.DeleteFunc(found.Locks, func(s lockfile.Status) bool { return s.State == lockfile.Foreign && !s.Unreadable })
+	return ctx, found, nil
 }

@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"io"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -49,9 +50,9 @@ second signal stops them.`,
 			}
 			switch {
 			case o.list:
-				return o.printList(c, a, source)
+				return o.printList(a, source)
 			case o.addNames:
-				return printWithNames(c, a, source)
+				return printWithNames(a, source)
 			case c.Flags().Changed("run"):
 				return source.RunNow(c.Context(), a.App, o.run)
 			default:
@@ -81,7 +82,7 @@ func (o *cronOptions) check(c *cobra.Command, args []string) error {
 	}
 }
 
-func (o *cronOptions) printList(c *cobra.Command, a *cli, source cron.Source) error {
+func (o *cronOptions) printList(a *cli, source cron.Source) error {
 	jobs, err := source.Check(a.App)
 	if err != nil {
 		return err
@@ -91,15 +92,15 @@ func (o *cronOptions) printList(c *cobra.Command, a *cli, source cron.Source) er
 		lines[i] = j.Job
 	}
 	if o.json {
-		return render.CrontabJSON(c.OutOrStdout(), lines, time.Now())
+		return render.CrontabJSON(os.Stdout, lines, time.Now())
 	}
-	return render.Crontab(c.OutOrStdout(), lines, time.Now())
+	return render.Crontab(os.Stdout, lines, time.Now())
 }
 
-func printWithNames(c *cobra.Command, a *cli, source cron.Source) error {
+func printWithNames(a *cli, source cron.Source) error {
 	text, err := source.WithNames(a.App)
 	if err == nil {
-		_, err = io.WriteString(c.OutOrStdout(), text)
+		_, err = io.WriteString(os.Stdout, text)
 	}
 	return err
 }

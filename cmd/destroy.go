@@ -34,21 +34,22 @@ A held lock or a foreign object is refused without --force.`,
 			}
 			return a.parser.LockName(c, args)
 		},
-		RunE: func(c *cobra.Command, _ []string) error {
-			if !o.all {
-				return a.withLock(c, func(ctx context.Context, lock *lockfile.Lock) error { return o.destroy(ctx, a, lock) })
-			}
-			if a.line.Has(flags.Lock) {
-				return config.Usage("--all contradicts --lock", "choose the locks with --vendor, --bucket and --namespace")
-			}
-			return a.withStore(c, config.Scope{Many: true}, func(ctx context.Context, store lockfile.Store) error {
-				return o.destroyAll(ctx, a, store)
-			})
-		},
+		RunE: func(*cobra.Command, []string) error { return o.run(a) },
 	}
 	c.Flags().BoolVar(&o.force, "force", false, "remove a held lock too and, without --all, a foreign object")
 	c.Flags().BoolVar(&o.all, "all", false, "remove every lock in the namespace, or in the bucket if there is none")
 	return c
+}
+
+func (o *destroyOptions) run(a *cli) error {
+	if o.all {
+		return o.destroyAll(a)
+	}
+	ctx, lock, err := a.openLock(config.Scope{})
+	if err != nil {
+		return err
+	}
+	return o.destroy(ctx, a, lock)
 }
 
 func (o *destroyOptions) destroy(ctx context.Context, a *cli, lock *lockfile.Lock) error {
@@ -71,18 +72,25 @@ func (o *destroyOptions) destroy(ctx context.Context, a *cli, lock *lockfile.Loc
 }
 
 // destroyAll goes on past a lock that is held, and reports that at the end.
-func (o *destroyOptions) destroyAll(ctx context.Context, a *cli, store lockfile.Store) error {
-	if a.cfg.BucketFromURL && a.cfg.Namespace == "" {
+func (o *destroyOptions) destroyAll(a *cli) error {
+	if a.line.Has(flags.Lock) {
+		return config.Usage("--all contradicts --lock", "choose the locks with --vendor, --bucket and --namespace")
+	}
+	ctx, at, err := a.open(config.Scope{Many: true})
+	if err != nil {
+		return err
+	}
+	if at.BucketFromURL && at.Namespace == "" {
 		return config.Usage("the bucket is known only from one lock's URL, and --all would take every lock in it",
 			"set --namespace, or pass --vendor and --bucket if you mean that")
 	}
-	found := a.List(ctx, store, a.cfg.Target)
+	found := a.List(ctx, at.store, at.Target)
 	if found.Err != nil {
 		return found.Err
 	}
 	var refused error
 	for _, status := range found.Locks {
-		lock, err := lockfile.New(store, status.Key(), lockfile.WithLogger(a.Log))
+		lock, err := a.Lock(at.store, config.Target{Name: status.Key()})
 		if err == nil && status.State != lockfile.Foreign {
 			err = o.destroy(ctx, a, lock)
 		}

@@ -1,7 +1,7 @@
 package cmd
 
 import (
-	"context"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,13 +11,8 @@ import (
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
-type extendOptions struct {
-	ttl  time.Duration
-	json bool
-}
-
 func newExtendCommand(a *cli) *cobra.Command {
-	var o extendOptions
+	var asJSON bool
 	c := &cobra.Command{
 		Use:   "extend [NAME] --id ID",
 		Short: "Renew a lock that acquire took",
@@ -27,34 +22,38 @@ somebody else's, the exit status is 76. Repeat --lock for each lock that
 acquire took.`,
 		Example: `  cloudlock extend --lock deploy --id "$id" --ttl 30m`,
 		Args:    a.parser.LockName,
-		RunE: func(c *cobra.Command, _ []string) error {
-			cfg, targets, err := flags.Targets(a.App, a.line)
-			if err != nil {
-				return err
-			}
-			if a.line.Has(flags.TTL) { // the lasting setting is for taking a lock
-				o.ttl = cfg.TTL
-			}
-			return a.withLocks(c, targets, func(ctx context.Context, locks []*lockfile.Lock) error { return o.run(ctx, a, c, locks) })
-		},
+		RunE:    func(*cobra.Command, []string) error { return extend(a, asJSON) },
 	}
 	a.parser.Add(c.Flags(), flags.ID, flags.IDFile)
-	a.parser.Add(c.Flags(), flags.TTL.Described("", "last this `DURATION` from now, or forever (default: the lease's own length)").In(""))
-	c.Flags().BoolVar(&o.json, "json", false, "print the lock's status as JSON, or an array for several locks")
+	a.parser.Add(c.Flags(), flags.TTL.WithHelp("last this `DURATION` from now, or forever (default: the lease's own length)").In(""))
+	c.Flags().BoolVar(&asJSON, "json", false, "print the lock's status as JSON, or an array for several locks")
 	return c
 }
 
-func (o *extendOptions) run(ctx context.Context, a *cli, c *cobra.Command, locks []*lockfile.Lock) error {
+func extend(a *cli, asJSON bool) error {
+	cfg, targets, err := flags.Targets(a.App, a.line)
+	if err != nil {
+		return err
+	}
+	var ttl time.Duration
+	if a.line.Has(flags.TTL) { // A ttl in the file or the environment is for taking a lock.
+		ttl = cfg.TTL
+	}
+	ctx := untilSignal()
+	locks, err := a.OpenLocks(ctx, targets...)
+	if err != nil {
+		return err
+	}
 	id, _, err := a.line.RequiredID()
 	if err != nil {
 		return err
 	}
 	statuses := make([]lockfile.Status, len(locks))
 	err = a.OnEach(locks, func(i int, lock *lockfile.Lock) (err error) {
-		statuses[i], err = lock.Extend(ctx, id, o.ttl)
+		statuses[i], err = lock.Extend(ctx, id, ttl)
 		return err
 	})
-	if err != nil || !o.json {
+	if err != nil || !asJSON {
 		return err
 	}
 	var out []render.StatusJSON
@@ -62,7 +61,7 @@ func (o *extendOptions) run(ctx context.Context, a *cli, c *cobra.Command, locks
 		out = append(out, render.NewStatusJSON(status))
 	}
 	if len(out) == 1 {
-		return render.JSON(c.OutOrStdout(), out[0])
+		return render.JSON(os.Stdout, out[0])
 	}
-	return render.JSON(c.OutOrStdout(), out)
+	return render.JSON(os.Stdout, out)
 }

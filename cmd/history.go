@@ -1,10 +1,11 @@
 package cmd
 
 import (
-	"context"
+	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/grid"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/render"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/state"
@@ -22,15 +23,17 @@ This never writes. Only a kept lock has a history: one that was taken with
 --keep, --capture, a period, a key or a sequence.`,
 		Example: `  cloudlock history gs://acme-locks/backup`,
 		Args:    a.parser.LockName,
-		RunE: func(c *cobra.Command, _ []string) error {
-			return a.withLock(c, func(ctx context.Context, lock *lockfile.Lock) error { return showHistory(ctx, a, c, lock, asJSON) })
-		},
+		RunE:    func(*cobra.Command, []string) error { return showHistory(a, asJSON) },
 	}
 	c.Flags().BoolVar(&asJSON, "json", false, "print a JSON array")
 	return c
 }
 
-func showHistory(ctx context.Context, a *cli, c *cobra.Command, lock *lockfile.Lock, asJSON bool) error {
+func showHistory(a *cli, asJSON bool) error {
+	ctx, lock, err := a.openLock(config.Scope{})
+	if err != nil {
+		return err
+	}
 	status, err := lock.Status(ctx)
 	switch {
 	case err != nil:
@@ -42,9 +45,9 @@ func showHistory(ctx context.Context, a *cli, c *cobra.Command, lock *lockfile.L
 	}
 	switch {
 	case asJSON:
-		return render.HistoryJSON(c.OutOrStdout(), status)
+		return render.HistoryJSON(os.Stdout, status)
 	case state.IsKept(status):
-		return render.History(grid.ScreenOf(c.OutOrStdout()), status)
+		return render.History(grid.ScreenOf(os.Stdout), status)
 	default:
 		return nil
 	}

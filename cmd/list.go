@@ -2,7 +2,7 @@ package cmd
 
 import (
 	"cmp"
-	"context"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -50,9 +50,11 @@ every column, uncut.`,
 			if a.line.Has(flags.Lock) && !lockurl.Is(a.line.Text(flags.Lock)) {
 				return config.Usage("list takes no name in --lock", "use `cloudlock list PREFIX` for some locks, or `cloudlock status NAME` for one")
 			}
-			return a.withListing(c, cmp.Or(args...), func(_ context.Context, found app.Listing) error {
-				return o.print(c, found, late)
-			})
+			ctx, at, err := a.open(config.Scope{Many: true, Prefix: cmp.Or(args...)})
+			if err != nil {
+				return err
+			}
+			return o.print(a.List(ctx, at.store, at.Target), late)
 		},
 	}
 	c.Flags().BoolVar(&o.json, "json", false, "print a JSON array")
@@ -61,21 +63,21 @@ every column, uncut.`,
 	return c
 }
 
-func (o *listOptions) print(c *cobra.Command, found app.Listing, late time.Duration) error {
-	switch screen := grid.ScreenOf(c.OutOrStdout()); {
+func (o *listOptions) print(found app.Listing, late time.Duration) error {
+	switch screen := grid.ScreenOf(os.Stdout); {
 	case found.Err != nil && (o.json || o.prometheus || len(found.Locks) == 0):
 		return found.Err // a script must not take part of the list for all of it
 	case o.prometheus:
-		return render.Metrics(c.OutOrStdout(), found.Locks, late)
+		return render.Metrics(os.Stdout, found.Locks, late)
 	case o.json:
 		out := make([]render.StatusJSON, len(found.Locks))
 		for i, status := range found.Locks {
 			out[i] = render.NewStatusJSON(status)
 		}
-		return render.JSON(c.OutOrStdout(), out)
+		return render.JSON(os.Stdout, out)
 	case screen.Terminal:
 		return cmp.Or(found.Err, render.Overview(screen, found.Prefix, found.Locks, late))
 	default:
-		return cmp.Or(found.Err, render.List(c.OutOrStdout(), found.Locks))
+		return cmp.Or(found.Err, render.List(os.Stdout, found.Locks))
 	}
 }

@@ -1,11 +1,12 @@
 package cmd
 
 import (
-	"context"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/console"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/state"
@@ -30,16 +31,18 @@ The exit status is 1 if no such output is stored.`,
 		Example: `  cloudlock logs gs://acme-locks/backup
   cloudlock logs gs://acme-locks/backup --failed`,
 		Args: a.parser.LockName,
-		RunE: func(c *cobra.Command, _ []string) error {
-			return a.withLock(c, func(ctx context.Context, lock *lockfile.Lock) error { return o.run(ctx, a, c, lock) })
-		},
+		RunE: func(*cobra.Command, []string) error { return o.run(a) },
 	}
 	c.Flags().BoolVar(&o.failed, "failed", false, "show the last run that failed")
 	c.Flags().BoolVar(&o.raw, "raw", false, "do not escape control characters and CI commands")
 	return c
 }
 
-func (o *logsOptions) run(ctx context.Context, a *cli, c *cobra.Command, lock *lockfile.Lock) error {
+func (o *logsOptions) run(a *cli) error {
+	ctx, lock, err := a.openLock(config.Scope{})
+	if err != nil {
+		return err
+	}
 	status, err := lock.Status(ctx)
 	if err != nil {
 		return err
@@ -68,21 +71,17 @@ func (o *logsOptions) run(ctx context.Context, a *cli, c *cobra.Command, lock *l
 	if !o.raw {
 		text = console.EscapeLines(text)
 	}
-	_, err = io.WriteString(c.OutOrStdout(), text)
+	_, err = io.WriteString(os.Stdout, text)
 	return err
 }
 
 // latestRun returns the newest run of the kind that was asked for, in any slot.
 func (o *logsOptions) latestRun(status lockfile.Status) *lockfile.PastRun {
-	var runs []lockfile.PastRun
-	for _, part := range state.Parts(status) {
-		runs = append(runs, part.History()...)
-	}
 	var latest *lockfile.PastRun
-	for _, run := range runs {
+	for _, run := range state.AllRuns(status) {
 		wanted := run.Outcome == lockfile.Failed || run.Outcome == lockfile.Succeeded && !o.failed
 		if wanted && (latest == nil || run.StartedAt.After(latest.StartedAt)) {
-			latest = &run
+			latest = &run.PastRun
 		}
 	}
 	return latest

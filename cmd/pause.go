@@ -7,16 +7,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/state"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/words"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
 type pauseOptions struct {
-	length, reason, slot string
-	all                  bool
+	length, reason string
+	all            bool
 }
 
 func newPauseCommand(a *cli) *cobra.Command {
@@ -37,50 +37,66 @@ has no object, so it has to be paused by name.`,
   cloudlock pause staging --slot red --for 2d
   cloudlock pause --all gs://acme-locks/nightly/ --for 1d`,
 		Args: a.parser.NameOrPrefix(&o.all),
-		RunE: func(c *cobra.Command, args []string) error { return o.run(a, c, cmp.Or(args...)) },
+		RunE: func(_ *cobra.Command, args []string) error { return o.run(a, cmp.Or(args...)) },
 	}
 	c.Flags().StringVar(&o.length, "for", "", "end the pause after this `DURATION`")
 	c.Flags().StringVar(&o.reason, "reason", "", "show this `TEXT` to callers, and in status and check")
-	c.Flags().StringVar(&o.slot, "slot", "", "pause only the slot of this `NAME`")
+	a.parser.Add(c.Flags(), flags.Slot.WithHelp("pause only the slot of this `NAME`"))
 	c.Flags().BoolVar(&o.all, "all", false, "pause every lock that list shows")
 	return c
 }
 
-func (o *pauseOptions) run(a *cli, c *cobra.Command, prefix string) error {
+func (o *pauseOptions) run(a *cli, prefix string) error {
 	length, err := config.ParseDuration(o.length)
 	if err != nil || length == 0 {
 		return config.Usage("pause needs --for with a positive duration", "write one such as --for 90m or --for 2d; a pause always ends, so that none is forgotten")
 	}
-	if err := checkSlotFlag(c, &o.slot, o.all); err != nil {
+	slot, err := slotUnlessAll(a.line, o.all)
+	if err != nil {
 		return err
 	}
 	pause := func(ctx context.Context, lock *lockfile.Lock) error {
-		status, err := lock.PauseSlot(ctx, o.slot, length, o.reason)
+		status, err := lock.PauseSlot(ctx, slot, length, o.reason)
 		if err != nil {
 			return err
 		}
-		message := fmt.Sprintf("paused %s for %s", lockOrSlot(lock, o.slot), words.BriefLimit(length))
+		message := fmt.Sprintf("paused %s for %s", words.LockOrSlot(lock.URL(), slot), words.BriefLimit(length))
 		if firings, known := status.PausedFirings(); known {
 			message += ", which covers " + words.Firings(firings)
 		}
 		a.Log.Info(message)
-		if o.slot == "" {
+		if slot == "" {
 			o.warnOfSurprises(ctx, a, lock)
 		} else if len(state.Occupied(status)) > 0 {
-			a.Log.Warn("a job is still running in that slot", "hint", "a pause leaves it alone; `cloudlock unlock --slot "+o.slot+"` stops it")
+			a.Log.Warn("a job is still running in that slot", "hint", "a pause leaves it alone; `cloudlock unlock --slot "+slot+"` stops it")
 		}
 		return nil
 	}
-	a.strict = true // A pause under a mistaken name would hold back no job.
+	// The scope is strict, because a pause under a mistaken name would hold back no job.
 	if !o.all {
-		return a.withLock(c, pause)
-	}
-	return a.withAll(c, prefix, func(ctx context.Context, found app.Listing) error {
-		if len(found.Locks) == 0 && found.Err == nil {
-			return config.Usage("no lock is at "+found.Prefix+", so nothing was paused", "check the spelling; a lock that is neither kept nor held has to be paused by name")
+		ctx, lock, err := a.openLock(config.Scope{Strict: true})
+		if err != nil {
+			return err
 		}
-		return a.ChangeAll(ctx, found, "paused", pause)
-	})
+		return pause(ctx, lock)
+	}
+	ctx, found, err := a.openAll(config.Scope{Many: true, Prefix: prefix, Strict: true})
+	if err != nil {
+		return err
+	}
+	if len(found.Locks) == 0 && found.Err == nil {
+		return config.Usage("no lock is at "+found.Prefix+", so nothing was paused", "check the spelling; a lock that is neither kept nor held has to be paused by name")
+	}
+	return a.ChangeAll(ctx, found, "paused", pause)
+}
+
+// slotUnlessAll returns the --slot of pause or resume.
+func slotUnlessAll(line flags.Line, all bool) (string, error) {
+	slot, err := line.SlotName()
+	if slot != "" && all {
+		return "", config.Usage("--all contradicts --slot", "name the lock that has the slot")
+	}
+	return slot, err
 }
 
 // warnOfSurprises speaks up if the pause does less than its user may think.

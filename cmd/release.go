@@ -10,14 +10,12 @@ import (
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/renewer"
-	"github.com/cloudlock-cli/cloudlock/internal/supervise"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
-type releaseOptions struct {
-	strict   bool
-	exitCode string
-}
+type releaseOptions struct{ strict bool }
+
+var exitCodeFlag = flags.Flag{Name: "exit-code", Help: "record in a kept lock's history that the work ended with `N`; 0 is a success"}
 
 func newReleaseCommand(a *cli) *cobra.Command {
 	var o releaseOptions
@@ -35,15 +33,15 @@ with no ID, on another holder's lock or on a store error it warns and exits 0.
 It exits 76 if the process that renews the lease knows that the lock was lost.`,
 		Example: `  cloudlock release --lock deploy --id "$id" --exit-code $?`,
 		Args:    a.parser.LockName,
-		RunE:    func(c *cobra.Command, _ []string) error { return o.run(a, c) },
+		RunE:    func(*cobra.Command, []string) error { return o.run(a) },
 	}
 	a.parser.Add(c.Flags(), flags.ID, flags.IDFile)
 	c.Flags().BoolVar(&o.strict, "strict", false, "exit 64 with no ID, 76 if ID is not the holder, and 69 on a store error")
-	c.Flags().StringVar(&o.exitCode, "exit-code", "", "record in a kept lock's history that the work ended with `N`; 0 is a success")
+	a.parser.Add(c.Flags(), exitCodeFlag)
 	return c
 }
 
-func (o *releaseOptions) run(a *cli, c *cobra.Command) error {
+func (o *releaseOptions) run(a *cli) error {
 	_, targets, settingsErr := flags.Targets(a.App, a.line)
 	id, borrowed, err := a.line.RequiredID()
 	if err != nil {
@@ -54,17 +52,16 @@ func (o *releaseOptions) run(a *cli, c *cobra.Command) error {
 		return nil
 	}
 	release := renewer.Release{ID: id, Targets: targets}
-	if c.Flags().Changed("exit-code") {
+	if a.line.Has(exitCodeFlag) {
 		// A bad value is no reason to leave the lock held.
-		if code, err := config.ParseExitCode(o.exitCode); err != nil {
+		if code, err := config.ParseExitCode(a.line.Raw(exitCodeFlag)); err != nil {
 			a.Log.Warn("--exit-code is not valid, so no result is recorded", "hint", err.Error())
 		} else {
 			release.ExitCode = &code
 		}
 	}
 
-	ctx, stop := supervise.Interruptible(c.Context())
-	defer stop()
+	ctx := untilSignal()
 	// The renewer needs none of our settings and credentials, which may be gone by now.
 	handed := release.Hand(ctx, a.App)
 	if len(handed.Left) > 0 {

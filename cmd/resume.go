@@ -5,20 +5,17 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
-	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/words"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
 func newResumeCommand(a *cli) *cobra.Command {
 	var all bool
-	var slot string
 	c := &cobra.Command{
 		Use:   "resume [NAME [--slot SLOT] | --all [PREFIX]]",
 		Short: "End a pause",
@@ -28,30 +25,39 @@ meanwhile runs when it is next called. A lock that is not paused is left alone.`
   cloudlock resume staging --slot red
   cloudlock resume --all gs://acme-locks/nightly/`,
 		Args: a.parser.NameOrPrefix(&all),
-		RunE: func(c *cobra.Command, args []string) error {
-			if err := checkSlotFlag(c, &slot, all); err != nil {
-				return err
-			}
-			if !all {
-				return a.withLock(c, func(ctx context.Context, lock *lockfile.Lock) error { return a.resume(ctx, lock, slot) })
-			}
-			return a.withAll(c, cmp.Or(args...), func(ctx context.Context, found app.Listing) error {
-				found.Locks = slices.DeleteFunc(found.Locks, func(s lockfile.Status) bool { return s.Paused == nil })
-				if len(found.Locks) == 0 && found.Err == nil {
-					a.Log.Warn("no lock at " + found.Prefix + " was paused")
-				}
-				return a.ChangeAll(ctx, found, "resumed", func(ctx context.Context, lock *lockfile.Lock) error { return a.resume(ctx, lock, "") })
-			})
-		},
+		RunE: func(_ *cobra.Command, args []string) error { return runResume(a, all, cmp.Or(args...)) },
 	}
 	c.Flags().BoolVar(&all, "all", false, "resume every lock that list shows")
-	c.Flags().StringVar(&slot, "slot", "", "resume only the slot of this `NAME`")
+	a.parser.Add(c.Flags(), flags.Slot.WithHelp("resume only the slot of this `NAME`"))
 	return c
 }
 
-func (a *cli) resume(ctx context.Context, lock *lockfile.Lock, slot string) error {
+func runResume(a *cli, all bool, prefix string) error {
+	slot, err := slotUnlessAll(a.line, all)
+	if err != nil {
+		return err
+	}
+	if !all {
+		ctx, lock, err := a.openLock(config.Scope{})
+		if err != nil {
+			return err
+		}
+		return resume(ctx, a, lock, slot)
+	}
+	ctx, found, err := a.openAll(config.Scope{Many: true, Prefix: prefix})
+	if err != nil {
+		return err
+	}
+	found.Locks = slices.DeleteFunc(found.Locks, func(s lockfile.Status) bool { return s.Paused == nil })
+	if len(found.Locks) == 0 && found.Err == nil {
+		a.Log.Warn("no lock at " + found.Prefix + " was paused")
+	}
+	return a.ChangeAll(ctx, found, "resumed", func(ctx context.Context, lock *lockfile.Lock) error { return resume(ctx, a, lock, "") })
+}
+
+func resume(ctx context.Context, a *cli, lock *lockfile.Lock, slot string) error {
 	found, err := lock.ResumeSlot(ctx, slot)
-	what := lockOrSlot(lock, slot)
+	what := words.LockOrSlot(lock.URL(), slot)
 	switch {
 	case err != nil:
 		return err
@@ -72,23 +78,4 @@ func pausedSlotsHint(ctx context.Context, lock *lockfile.Lock) string {
 		}
 	}
 	return ""
-}
-
-// checkSlotFlag checks and trims the --slot of pause or resume.
-func checkSlotFlag(c *cobra.Command, slot *string, all bool) error {
-	switch *slot = strings.TrimSpace(*slot); {
-	case c.Flags().Changed("slot") && *slot == "":
-		return config.Usage("--slot is empty", "`cloudlock status` shows the slots' names"+exit.UnsetHint)
-	case *slot != "" && all:
-		return config.Usage("--all contradicts --slot", "name the lock that has the slot")
-	default:
-		return nil
-	}
-}
-
-func lockOrSlot(lock *lockfile.Lock, slot string) string {
-	if slot == "" {
-		return lock.URL()
-	}
-	return "slot " + slot + " of " + lock.URL()
 }

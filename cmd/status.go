@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
@@ -17,10 +19,9 @@ import (
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
-type statusOptions struct {
-	json   bool
-	maxAge string
-}
+type statusOptions struct{ json bool }
+
+var maxAgeFlag = flags.Flag{Name: "max-age", Help: "check that a run succeeded within this `DURATION`"}
 
 func newStatusCommand(a *cli) *cobra.Command {
 	var o statusOptions
@@ -36,40 +37,36 @@ and 3 if it cannot tell. Only a kept lock has a history.`,
 		Example: `  cloudlock status gs://acme-locks/backup
   cloudlock status gs://acme-locks/backup --max-age 25h`,
 		Args: a.parser.LockName,
-		RunE: func(c *cobra.Command, _ []string) error {
-			act := func(ctx context.Context, lock *lockfile.Lock) error { return o.run(ctx, a, c, lock) }
-			if c.Flags().Changed("max-age") {
-				return a.withMonitoredLock(c, 0, act)
+		RunE: func(*cobra.Command, []string) error {
+			if a.line.Has(maxAgeFlag) {
+				return o.checkAge(a)
 			}
-			return a.withLock(c, act)
+			return o.show(a)
 		},
 	}
-	a.parser.Add(c.Flags(), flags.ID.Described("", "exit 76 unless `ID` holds the lock or one of its slots"), flags.IDFile)
+	a.parser.Add(c.Flags(), flags.ID.WithHelp("exit 76 unless `ID` holds the lock or one of its slots"), flags.IDFile)
 	c.Flags().BoolVar(&o.json, "json", false, "print JSON")
-	c.Flags().StringVar(&o.maxAge, "max-age", "", "check that a run succeeded within this `DURATION`")
+	a.parser.Add(c.Flags(), maxAgeFlag)
 	return c
 }
 
-func (o *statusOptions) run(ctx context.Context, a *cli, c *cobra.Command, lock *lockfile.Lock) error {
+func (o *statusOptions) show(a *cli) error {
+	ctx, lock, err := a.openLock(config.Scope{})
+	if err != nil {
+		return err
+	}
 	id, err := a.line.HolderID()
 	if err != nil {
 		return err
 	}
-	if c.Flags().Changed("max-age") {
-		if id != "" {
-			return config.Usage("--max-age contradicts --id", "each has exit codes of its own: check one at a time")
-		}
-		return o.checkAge(ctx, c, lock)
-	}
-
 	status, err := lock.Status(ctx)
 	if err != nil {
 		return err
 	}
 	if o.json {
-		err = render.JSON(c.OutOrStdout(), render.NewStatusJSON(status))
+		err = render.JSON(os.Stdout, render.NewStatusJSON(status))
 	} else {
-		err = render.Status(c.OutOrStdout(), status)
+		err = render.Status(os.Stdout, status)
 	}
 	if id != "" && !state.Holds(status, id) {
 		return &lockfile.LostError{Status: status, Reason: "it is " + status.String()}
@@ -77,8 +74,22 @@ func (o *statusOptions) run(ctx context.Context, a *cli, c *cobra.Command, lock 
 	return err
 }
 
-func (o *statusOptions) checkAge(ctx context.Context, c *cobra.Command, lock *lockfile.Lock) error {
-	limit, err := config.ParseDuration(o.maxAge)
+// checkAge is a monitor's plug-in, which has to answer in time even if the store does not.
+func (o *statusOptions) checkAge(a *cli) error {
+	ctx, at, err := a.open(config.Scope{})
+	if err != nil {
+		return err
+	}
+	ctx, store, stop := app.WithDeadline(ctx, at.store, 0)
+	defer stop()
+	lock, err := a.Lock(store, at.Target)
+	if err != nil {
+		return err
+	}
+	if id, err := a.line.HolderID(); err != nil || id != "" {
+		return cmp.Or(err, config.Usage("--max-age contradicts --id", "each has exit codes of its own: check one at a time"))
+	}
+	limit, err := config.ParseDuration(a.line.Raw(maxAgeFlag))
 	if err != nil || limit == 0 {
 		return config.Usage("--max-age is not a positive duration", "write one such as 90m, 25h or 8d")
 	}
@@ -92,11 +103,11 @@ func (o *statusOptions) checkAge(ctx context.Context, c *cobra.Command, lock *lo
 	}
 	switch {
 	case !o.json:
-		_, err = fmt.Fprint(c.OutOrStdout(), render.PluginLine(line))
+		_, err = fmt.Fprint(os.Stdout, render.PluginLine(line))
 	case err == nil:
-		err = render.JSON(c.OutOrStdout(), render.NewStatusJSON(status))
+		err = render.JSON(os.Stdout, render.NewStatusJSON(status))
 	default:
-		err = render.JSON(c.OutOrStdout(), map[string]string{"lock": lock.URL(), "error": err.Error()})
+		err = render.JSON(os.Stdout, map[string]string{"lock": lock.URL(), "error": err.Error()})
 	}
 	return cmp.Or(err, error(exit.Status(result)))
 }

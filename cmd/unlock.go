@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
-	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/state"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/words"
@@ -17,8 +16,8 @@ import (
 )
 
 type unlockOptions struct {
-	slot, reason string
-	force, now   bool
+	reason     string
+	force, now bool
 }
 
 func newUnlockCommand(a *cli) *cobra.Command {
@@ -38,37 +37,36 @@ then waits for the holder's release, or for the end of the lease.`,
   cloudlock unlock staging --slot blue
   cloudlock unlock deploy --id 5f2c9e0b7a1d4c3e8b6a0f9d2e7c1b4a --now`,
 		Args: a.parser.LockName,
-		RunE: func(c *cobra.Command, _ []string) error {
-			return a.withLock(c, func(ctx context.Context, lock *lockfile.Lock) error { return o.run(ctx, a, c, lock) })
-		},
+		RunE: func(*cobra.Command, []string) error { return o.run(a) },
 	}
-	a.parser.Add(c.Flags(), flags.ID.Described("", "act only if `ID` is the holder"), flags.IDFile)
-	c.Flags().StringVar(&o.slot, "slot", "", "act only on whoever holds the slot of this `NAME`")
+	a.parser.Add(c.Flags(), flags.ID.WithHelp("act only if `ID` is the holder"), flags.IDFile)
+	a.parser.Add(c.Flags(), flags.Slot.WithHelp("act only on whoever holds the slot of this `NAME`"))
 	c.Flags().StringVar(&o.reason, "reason", "", "put this `TEXT` in the stopped job's log, and in the history")
 	c.Flags().BoolVar(&o.force, "force", false, "act on whoever holds the lock")
 	c.Flags().BoolVar(&o.now, "now", false, "do not wait for the holder to stop, and risk two jobs at once")
 	return c
 }
 
-func (o *unlockOptions) run(ctx context.Context, a *cli, c *cobra.Command, lock *lockfile.Lock) error {
+func (o *unlockOptions) run(a *cli) error {
+	ctx, lock, err := a.openLock(config.Scope{})
+	if err != nil {
+		return err
+	}
 	id, err := a.line.HolderID()
 	if err != nil {
 		return err
 	}
-	slot := strings.TrimSpace(o.slot)
+	slot, err := a.line.SlotName()
 	switch {
-	case c.Flags().Changed("slot") && slot == "":
-		return config.Usage("--slot is empty", "`cloudlock status` shows the slots' names"+exit.UnsetHint)
+	case err != nil:
+		return err
 	case id == "" && slot == "" && !o.force:
 		return config.Usage("unlock needs --id or --force", "`cloudlock status` shows the holder's ID; --force acts on whoever it is, and --slot NAME on one slot's holder")
 	}
 	found, err := lock.Unlock(ctx, lockfile.UnlockOptions{
 		ID: id, Slot: slot, Reason: strings.TrimSpace(o.reason), Now: o.now, OnWait: a.unlockWaitLine(ctx),
 	})
-	what := lock.URL()
-	if found.Slot != "" {
-		what = "slot " + found.Slot + " of " + what
-	}
+	what := words.LockOrSlot(lock.URL(), found.Slot)
 	switch {
 	case err != nil:
 		return err

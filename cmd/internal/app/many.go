@@ -50,7 +50,7 @@ func (a *App) ChangeAll(ctx context.Context, found Listing, done string, act fun
 	group.SetLimit(concurrentChanges)
 	for _, status := range found.Locks {
 		group.Go(func() error {
-			lock, err := lockfile.New(found.store, status.Key(), lockfile.WithLogger(a.Log))
+			lock, err := a.Lock(found.store, config.Target{Name: status.Key()})
 			err = cmp.Or(context.Cause(ctx), err)
 			if err == nil {
 				err = act(ctx, lock)

@@ -36,7 +36,7 @@ func OfCron() []Flag {
 	var flags []Flag
 	for _, f := range OfRun {
 		if f.Name == catchUp.Name {
-			f = f.Described(defaultCatchUp, "a job may start up to this `DURATION` after its firing")
+			f = f.WithDefault(defaultCatchUp).WithHelp("a job may start up to this `DURATION` after its firing")
 		}
 		if !among(notForCron, f) && !among(ofSlots, f) {
 			flags = append(flags, f)

@@ -27,9 +27,15 @@ type Flag struct {
 
 func (f Flag) String() string { return "--" + f.Name }
 
-// Described returns the flag with one command's own default and help.
-func (f Flag) Described(fallback, help string) Flag {
-	f.Default, f.Help = fallback, help
+// WithHelp returns the flag with one command's own help.
+func (f Flag) WithHelp(help string) Flag {
+	f.Help = help
+	return f
+}
+
+// WithDefault returns the flag with one command's own default.
+func (f Flag) WithDefault(text string) Flag {
+	f.Default = text
 	return f
 }
 

@@ -40,9 +40,9 @@ var OfRun = []Flag{
 	slots, pool, shared, exclusive, exclusiveE,
 	command, timeout, stopSignal, stopCommand, grace, leaveChildren,
 	keep, captureOutput, onFailure, onSuccess, ping, label,
-	TTL.Described("60s", "the lease: after a crash the lock is busy for this `DURATION`. It does not limit the job"),
+	TTL.WithDefault("60s").WithHelp("the lease: after a crash the lock is busy for this `DURATION`. It does not limit the job"),
 	minHold, reentrant,
-	ID.Described("", "run under the lock that acquire took as `ID`, and do not release it").In(holding),
+	ID.WithHelp("run under the lock that acquire took as `ID`, and do not release it").In(holding),
 	IDFile.In(holding),
 }
 

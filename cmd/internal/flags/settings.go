@@ -33,17 +33,17 @@ type lockLine struct {
 	cfg config.Config
 }
 
-// Settings loads the settings of a command that takes at most one --lock, and applies
-// those of the log.
-func Settings(a *app.App, line Line, scope config.Scope) (config.Config, error) {
+// Target returns what the flags and the settings name, for a command that takes at most
+// one --lock. It also applies the settings of the log.
+func Target(a *app.App, line Line, scope config.Scope) (config.Target, error) {
 	locks, err := load(a, line, scope)
 	if len(locks) > 1 {
 		err = config.Usage(line.Command+" takes one --lock", "call it once for each lock; only run, acquire, extend and release take several")
 	}
-	return locks[0].cfg, err
+	return locks[0].cfg.Target, err
 }
 
-// Targets is Settings for a command on which --lock may be repeated. It returns the
+// Targets is Target for a command on which --lock may be repeated. It returns the
 // settings of the first lock, which are also the command's, and what each one names.
 func Targets(a *app.App, line Line) (config.Config, []config.Target, error) {
 	locks, err := load(a, line, config.Scope{})
@@ -54,7 +54,8 @@ func Targets(a *app.App, line Line) (config.Config, []config.Target, error) {
 	return locks[0].cfg, targets, err
 }
 
-// load returns at least one lock, even with an error.
+// load applies the settings to each lock of the line, and to the log. It returns at least
+// one lock, even with an error.
 func load(a *app.App, line Line, scope config.Scope) ([]lockLine, error) {
 	lines := line.byLock()
 	given := make([]config.Flags, len(lines))

@@ -66,3 +66,15 @@ func applyPool(text string, options *lockfile.Options) error {
 	}
 	return nil
 }
+
+// Slot narrows an operator's command to one slot. Each command has its own help for it.
+var Slot = Flag{Name: "slot"}
+
+// SlotName returns the value of [Slot], or "" for the whole lock. An empty one is an error,
+// so that an unset shell variable never widens a command to every slot.
+func (l Line) SlotName() (string, error) {
+	if l.Has(Slot) && l.Text(Slot) == "" {
+		return "", config.Usage("--slot is empty", "`cloudlock status` shows the slots' names"+exit.UnsetHint)
+	}
+	return l.Text(Slot), nil
+}

@@ -39,3 +39,11 @@ func FitHost(host string, columns int) string {
 
 // DirectoryOf returns a URL up to its last slash.
 func DirectoryOf(url string) string { return url[:strings.LastIndex(url, "/")+1] }
+
+// LockOrSlot names a lock or, if slot is set, that slot of it.
+func LockOrSlot(url, slot string) string {
+	if slot == "" {
+		return url
+	}
+	return "slot " + slot + " of " + url
+}
