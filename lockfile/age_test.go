@@ -124,3 +124,34 @@ func TestFixedLeaseInASlotIsNotGrantedUntilTheMainObjectWillOutlastIt(t *testing
 		}
 	}
 }
+
+func TestSlotHolderRewritesNoMainObjectThatIsAnothers(t *testing.T) {
+	for name, body := range map[string]string{
+		"a waiting writer": `{"cloudlock":2,"state":"held","ttl":"48h0m0s","slots":{"shared":4},"writer":"w","seq":9,` +
+			`"holder":{"id":"somebody","acquired_at":"2000-01-01T00:00:00Z","kind":"run","pending":true}}`,
+		"a newer format": `{"cloudlock":99}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			onBench(t, func(b *bench) {
+				reader := b.hold(lockfile.RunOptions{Options: lockfile.Options{Shared: true, TTL: day}})
+				b.mem.Put(key, []byte(body))
+				time.Sleep(13 * time.Hour)
+				if b.must(reader.Release(nil)); b.body() != body {
+					b.Error(b.body())
+				}
+			})
+		})
+	}
+}
+
+func TestSlotIsNotGrantedUnderAMainObjectThatIsAboutToGo(t *testing.T) {
+	onBench(t, func(b *bench) {
+		b.must(b.run(shared, succeed))
+		time.Sleep(day - time.Minute)
+		b.hold(lockfile.RunOptions{Options: lockfile.Options{Shared: true, TTL: 3 * time.Hour}})
+		b.sleepUnderAgeRule(30 * time.Minute)
+		if err := b.run(plain, succeed); !errors.Is(err, lockfile.ErrBusy) {
+			b.Errorf("beside a reader, a writer got %v", err)
+		}
+	})
+}

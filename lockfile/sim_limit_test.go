@@ -230,7 +230,7 @@ func TestKilledWaitersOnAFullLockDelayNobodyLong(t *testing.T) {
 	for _, test := range []struct {
 		slots, killed int
 		limit         time.Duration
-	}{{4, 1, 10 * time.Second}, {256, 1, 10 * time.Second}, {4, 20, 20 * time.Second}, {128, 12, 20 * time.Second}} {
+	}{{4, 1, 10 * time.Second}, {256, 1, 10 * time.Second}, {4, 20, 20 * time.Second}, {128, 12, 20 * time.Second}, {256, 12, 20 * time.Second}} {
 		t.Run(fmt.Sprint(test.killed, " on ", test.slots), func(t *testing.T) {
 			inCrowds(t, func(c *crowd) {
 				o := lockfile.Options{Slots: test.slots}
