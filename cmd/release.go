@@ -3,6 +3,8 @@ package cmd
 import (
 	"cmp"
 	"context"
+	"errors"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -10,6 +12,7 @@ import (
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/renewer"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/turn"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
@@ -49,7 +52,7 @@ func (o *releaseOptions) run(a *cli) error {
 		return o.excuse(a, err)
 	}
 	if borrowed {
-		return nil
+		return o.endTurn(a, id)
 	}
 	release := renewer.Release{ID: id, Targets: targets}
 	if a.line.Has(exitCodeFlag) {
@@ -77,6 +80,18 @@ func (o *releaseOptions) run(a *cli) error {
 	default:
 		return cmp.Or(err, handed.Unfinished)
 	}
+}
+
+// endTurn is the release of a borrowed lock, which stays with its holder.
+func (o *releaseOptions) endTurn(a *cli, id string) error {
+	stop := turn.EndScript(id)
+	if len(stop.Stopped) > 0 {
+		a.Log.Warn(renewer.LeftoverWarning(stop))
+	}
+	if len(stop.Survivors) > 0 {
+		return o.excuse(a, errors.New("this script keeps its turn until it ends, because these could not be killed: "+strings.Join(stop.Survivors, ", ")))
+	}
+	return nil
 }
 
 // free releases the locks that no renewer has.

@@ -36,6 +36,11 @@ func readsCommands(args []string) bool {
 
 func isInteractiveShell(pid int) bool { return readsCommands(arguments(pid)) && readsTerminal(pid) }
 
+// IsScript reports whether a process is a living shell that does not read a user's commands.
+func (p Process) IsScript() bool {
+	return isShell(arguments(p.PID)) && !isInteractiveShell(p.PID) && !p.Ended()
+}
+
 // Script returns the processes that may be the script which called this one, nearest
 // first: the nearest shell, with the subshells and wrappers such as timeout in between.
 // Under no shell, it is the parent.

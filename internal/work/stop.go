@@ -134,8 +134,6 @@ func (w *Work) sparedBy(caller Process) func(member) bool {
 	if fromWithin {
 		outputs = append(outputs, descriptor(w.Root.PID, 1), descriptor(w.Root.PID, 2))
 	}
-	holder := slices.IndexFunc(line, func(p Process) bool { return slices.Contains(w.Takers, p) })
-
 	readsOutput := func(e entry) bool {
 		input := descriptor(e.PID, 0)
 		return isPipe(input) && slices.Contains(outputs, input) && !slices.Contains(line, e.Process)
@@ -144,18 +142,22 @@ func (w *Work) sparedBy(caller Process) func(member) bool {
 		if slices.Contains(line, m.Process) || readsOutput(m.entry) || slices.ContainsFunc(m.above, readsOutput) || w.outlivesJob(m) {
 			return true
 		}
-		if !fromWithin {
-			return false
-		}
-		branch := m.entry
-		for _, ancestor := range m.above {
-			if at := slices.Index(line, ancestor.Process); at >= 0 {
-				return branch.precedes(w.Asker) || holder >= 0 && at > holder
-			}
-			branch = ancestor
-		}
-		return branch.precedes(w.Asker)
+		return fromWithin && w.isBesideHolder(line, m)
 	}
+}
+
+// isBesideHolder reports whether a member began before the hold, or in another subshell than
+// the holder's. The line leads from a process of the holder's up through the script.
+func (w *Work) isBesideHolder(line []Process, m member) bool {
+	holder := slices.IndexFunc(line, func(p Process) bool { return slices.Contains(w.Takers, p) })
+	branch := m.entry
+	for _, ancestor := range m.above {
+		if at := slices.Index(line, ancestor.Process); at >= 0 {
+			return branch.precedes(w.Asker) || holder >= 0 && at > holder
+		}
+		branch = ancestor
+	}
+	return branch.precedes(w.Asker)
 }
 
 // outlivesJob reports whether a step has left a process that it told the runner to spare.

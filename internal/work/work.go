@@ -139,10 +139,16 @@ func variable(env []string, name string) string {
 // HasRoot is false for a job's steps, which come and go until the lock is released.
 func (w *Work) HasRoot() bool { return w.Root != Process{} }
 
-// Includes reports whether a process is part of the work.
-func (w *Work) Includes(p Process) bool {
-	w.search()
-	return slices.Contains(w.Known, p)
+// Covers reports whether a process is part of the work, and a release would not leave it running.
+func (w *Work) Covers(p Process) bool {
+	members := w.search()
+	i := slices.IndexFunc(members, func(m member) bool { return m.Process == p })
+	holder := slices.IndexFunc(w.Takers, func(taker Process) bool { return !taker.Ended() })
+	if i < 0 || holder < 0 || w.Takers[holder] == p {
+		return i >= 0
+	}
+	line := processesOf(lineOf(w.Takers[holder]))
+	return !slices.Contains(line, w.Root) || !w.isBesideHolder(line, members[i])
 }
 
 // Witness returns a process that shows a script's work not to be over, if there is one.

@@ -118,6 +118,46 @@ func TestAScriptInsideAScriptIsARunInsideARun(t *testing.T) {
 	s.leave(container, "would wait for itself")
 }
 
+func TestScriptsThatBorrowOneLockTakeTurns(t *testing.T) {
+	s := newScene(t)
+	s.write("inner.sh", `id=$(cloudlock acquire --while-pid $$ --reentrant) || exit; eval "$1"`)
+	// The first script's turn outlasts it, in a child that calls others in its turn.
+	s.write("child.sh", `sh inner.sh 'cloudlock run --reentrant sh inner.sh true'; echo $? >within; until [ -e done ]; do sleep 0.05; done`)
+	container := s.isolate(lockTheRest + `
+		sh inner.sh 'sh child.sh &'; until [ -s within ]; do sleep 0.05; done
+		sh inner.sh true; a=$?
+		cloudlock run --reentrant true; b=$?
+		echo >done; cloudlock run --reentrant --wait forever sh inner.sh true; c=$?
+		sh inner.sh 'cloudlock release --strict --id $id; echo >released; exec sleep 600' &
+		until [ -e released ]; do sleep 0.05; done
+		cloudlock run --reentrant true; echo $(cat within) $a $b $c $? >results; kill $!`)
+	s.expectFile("results", "0 75 75 0 0")
+	s.leave(container, "has its turn")
+}
+
+func TestScriptsThatBorrowWithoutNamingAProcessTakeTurnsToo(t *testing.T) {
+	s := newScene(t)
+	s.write("inner.sh", `id=$(cloudlock acquire --reentrant --wait forever) || exit
+		mkdir inside && cloudlock run --id $id sleep 0.3 && rmdir inside || exit
+		sleep 600 & cloudlock release --id $id
+		echo >$1; until [ -e $2 ]; do sleep 0.05; done; kill $!`)
+	container := s.isolate(lockTheRest + `sh inner.sh a b & sh inner.sh b a && wait $!`)
+	s.expectFile("status", "0")
+	s.leave(container)
+}
+
+func TestScriptsThatBorrowAPoolGetASlotEach(t *testing.T) {
+	s := newScene(t)
+	s.write("inner.sh", `cloudlock acquire --while-pid $$ --reentrant --pool red,blue --json >$1 || exit; exec sleep 600`)
+	container := s.isolate(lockTheRest + `
+		sh inner.sh a & a=$!; sh inner.sh b & b=$!; until [ -s a ] && [ -s b ]; do sleep 0.05; done
+		cloudlock run --reentrant --pool red,blue true; full=$?
+		kill $a $b; cloudlock run --reentrant --wait forever true
+		echo $(cat a b | grep -ow 'red\|blue' | sort) $full $? >results`)
+	s.expectFile("results", "blue red 75 0")
+	s.leave(container)
+}
+
 func TestAnInnerScriptsChildrenAreTheOutersToo(t *testing.T) {
 	s := newScene(t)
 	s.write("inner.sh", `cloudlock acquire --while-pid $$ --lock inner >/dev/null || exit; `+hiddenChild)
@@ -155,6 +195,18 @@ func TestAReleaseInOneSubshellLeavesAnothersWork(t *testing.T) {
 		sh -c 'echo >sibling; until [ -e released ]; do sleep 0.05; done' || exit; wait`)
 	s.expectFile("status", "0")
 	s.await("finished")
+	s.leave(container)
+}
+
+func TestWhatAReleaseWouldSpareCannotBorrowTheLock(t *testing.T) {
+	s := newScene(t)
+	container := s.isolate(`
+		(until [ -e held ]; do sleep 0.05; done; cloudlock run --reentrant true; echo $? >earlier) &
+		(` + lockTheRest + `cloudlock run --reentrant true; echo $? >held; until [ -e done ]; do sleep 0.05; done; cloudlock release --id-file id) &
+		until [ -s held ] && [ -s earlier ]; do sleep 0.05; done
+		cloudlock run --reentrant true; beside=$?
+		echo >done; cloudlock run --wait forever true; echo $(cat held earlier) $beside $? >results; wait`)
+	s.expectFile("results", "0 75 75 0")
 	s.leave(container)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/render"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/renewer"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/state"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/turn"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/words"
 	"github.com/cloudlock-cli/cloudlock/internal/supervise"
 	"github.com/cloudlock-cli/cloudlock/internal/work"
@@ -90,13 +91,46 @@ func (s AcquireSpec) borrow(ctx context.Context, a *app.App, p plan, out io.Writ
 		return config.Usage("some of these locks are held around this command, but "+own[0].Lock.URL()+" is not, and one ID cannot stand for both kinds",
 			"take that one with an acquire of its own")
 	}
+	var l loan
+	defer l.end()
+	script, forScript := s.borrower()
+	if forScript {
+		if err := l.awaitTurns(ctx, a, s.Locking, p); err != nil {
+			return err
+		}
+	}
 	var held []lockfile.Status
 	for _, r := range p.requests {
 		held = append(held, p.borrowed[r.Lock])
 	}
 	got := newAcquired(held)
-	got.ID = idfile.Borrowed(got.ID)
-	return s.handOver(ctx, a, got, out)
+	holder := got.ID
+	got.ID = idfile.Borrowed(holder)
+	if !forScript {
+		return s.handOver(ctx, a, got, out)
+	}
+	takeBack, err := turn.GiveToScript(l.turns, holder, script)
+	if err != nil {
+		return exit.WithHint(err, turnFileHint)
+	}
+	if err = s.handOver(ctx, a, got, out); err != nil {
+		takeBack()
+	}
+	return err
+}
+
+// borrower returns the script that is to have the turn. A CI job and a user at a prompt have
+// none, as they do one thing after another and a turn could not end with its work.
+func (s AcquireSpec) borrower() (script turn.Borrower, found bool) {
+	if o := s.KeepAlive; o != nil && o.Work != nil {
+		return turn.Borrower{Work: o.Work, Guarded: true, Grace: o.Grace}, o.Work.HasRoot()
+	}
+	callers := work.Script()
+	if len(callers) == 0 || !callers[len(callers)-1].IsScript() {
+		return script, false
+	}
+	w, err := work.OfProcess(callers[len(callers)-1].PID)
+	return turn.Borrower{Work: w}, err == nil
 }
 
 // keep hands the ID over once the renewer, if there is to be one, has shown that it works.

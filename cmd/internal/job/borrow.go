@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/state"
@@ -21,6 +22,8 @@ import (
 
 // turnCheckGap is how often a borrower tries for its turn, which takes no request.
 const turnCheckGap = 20 * time.Millisecond
+
+const turnFileHint = "--reentrant takes turns through a file in /tmp; if that cannot be written, set TMPDIR"
 
 // A loan is what makes it safe to run under the locks of a run around this one: that run
 // will stop this one, and the others that borrow from it keep out.
@@ -53,7 +56,7 @@ func (r *run) borrow(ctx context.Context) error {
 		return nil
 	}
 	r.loan.guards = r.plan.claimGuards(r.Log)
-	if err := r.awaitTurns(ctx); err != nil {
+	if err := r.loan.awaitTurns(ctx, r.App, r.spec.Locking, r.plan); err != nil {
 		return err
 	}
 	files := slices.Clone(r.loan.guards)
@@ -126,12 +129,12 @@ func (p plan) guardsNeeded() (needed int) {
 }
 
 // awaitTurns waits for them as for the locks themselves, and out of the same time.
-func (r *run) awaitTurns(ctx context.Context) error {
-	began, limit := time.Now(), r.plan.requests[0].Options.Wait
-	show := r.WaitLine(ctx, limit, r.spec.busyLevel(slog.LevelInfo), len(r.spec.Locks) > 1)
-	defer r.Stderr.EndLive()
+func (l *loan) awaitTurns(ctx context.Context, a *app.App, locking Locking, p plan) error {
+	began, limit := time.Now(), p.requests[0].Options.Wait
+	show := a.WaitLine(ctx, limit, locking.busyLevel(slog.LevelInfo), len(locking.Locks) > 1)
+	defer a.Stderr.EndLive()
 	for {
-		err := r.tryTurns()
+		err := l.tryTurns(p)
 		busy, isBusy := errors.AsType[*lockfile.BusyError](err)
 		if !isBusy || time.Since(began) >= limit {
 			return err
@@ -142,18 +145,18 @@ func (r *run) awaitTurns(ctx context.Context) error {
 			return context.Cause(ctx)
 		case <-time.After(turnCheckGap):
 		}
-		for i := range r.plan.requests {
+		for i := range p.requests {
 			if limit != lockfile.Forever {
-				r.plan.requests[i].Options.Wait = max(0, limit-time.Since(began))
+				p.requests[i].Options.Wait = max(0, limit-time.Since(began))
 			}
 		}
 	}
 }
 
 // tryTurns takes a turn at every borrowed lock or at none, so that two runs cannot deadlock.
-func (r *run) tryTurns() error {
-	for _, request := range r.plan.requests {
-		hold, borrowed := r.plan.borrowed[request.Lock]
+func (l *loan) tryTurns(p plan) error {
+	for _, request := range p.requests {
+		hold, borrowed := p.borrowed[request.Lock]
 		if !borrowed {
 			continue
 		}
@@ -161,13 +164,13 @@ func (r *run) tryTurns() error {
 			Hold: state.HolderID(hold) + " " + hold.Lock, Shared: request.Options.Shared, Slots: wantedSlots(request.Options.Options),
 		})
 		if t == nil {
-			r.loan.endTurns()
+			l.endTurns()
 			return noTurn(hold, err)
 		}
-		r.loan.turns = append(r.loan.turns, t)
+		l.turns = append(l.turns, t)
 		if t.Slot != "" {
 			hold.Slot = t.Slot
-			r.plan.borrowed[request.Lock] = hold
+			p.borrowed[request.Lock] = hold
 		}
 	}
 	return nil
@@ -179,9 +182,9 @@ func noTurn(hold lockfile.Status, err error) error {
 		return config.Usage("a cloudlock run around this one has a share or a slot of "+hold.Lock+", so this one would wait for itself",
 			"drop --shared, --slots or --pool from that run, or drop the inner cloudlock")
 	case err != nil:
-		return exit.WithHint(err, "--reentrant takes turns through a file in /tmp; if that cannot be written, set TMPDIR")
+		return exit.WithHint(err, turnFileHint)
 	default:
-		hold.Slot, hold.Detail = "", "that holder is around this run, and another --reentrant run inside it has its turn"
+		hold.Slot, hold.Detail = "", "that holder is around this run, and another --reentrant caller inside it has its turn"
 		return &lockfile.BusyError{Status: hold}
 	}
 }

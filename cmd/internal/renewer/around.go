@@ -45,7 +45,7 @@ func Covers(id string) bool {
 func (h hold) coversCaller() bool {
 	self, err := work.FindProcess(os.Getpid())
 	_, stopped := work.ReadLoss(h.workLossFile())
-	return err == nil && !stopped && !h.isEnding() && h.Work.Includes(self)
+	return err == nil && !stopped && !h.isEnding() && h.Work.Covers(self)
 }
 
 // LocksOf returns the namespaces and names of the locks that this host keeps alive for id.

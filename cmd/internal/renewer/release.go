@@ -129,14 +129,15 @@ func (h hold) takeOver(ctx context.Context, a *app.App, caller work.Process) (su
 	if h.Work != nil && (!stopped || !h.Work.Interactive) {
 		stop := h.Work.StopLeftovers(caller, h.Grace)
 		if len(stop.Stopped) > 0 {
-			a.Log.Warn(leftoverWarning(stop))
+			a.Log.Warn(LeftoverWarning(stop))
 		}
 		return stop.Survivors
 	}
 	return nil
 }
 
-func leftoverWarning(stop *work.Stop) string {
+// LeftoverWarning names what a release has stopped.
+func LeftoverWarning(stop *work.Stop) string {
 	return fmt.Sprintf("stopped what was still running under the lock: %s; start a process with %s=true if it is to outlive the lock",
 		strings.Join(stop.Stopped, ", "), work.UnguardedVariable)
 }

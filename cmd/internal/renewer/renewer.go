@@ -245,7 +245,7 @@ func (r *renewer) answer(ctx context.Context, c *client) {
 func (r *renewer) stopLeftovers(ctx context.Context, c *client) {
 	stop := r.Work.StopLeftovers(c.Caller, r.Grace)
 	if len(stop.Stopped) > 0 {
-		_ = c.send(reply{Warning: leftoverWarning(stop)})
+		_ = c.send(reply{Warning: LeftoverWarning(stop)})
 	}
 	r.outlast(ctx, stop)
 }

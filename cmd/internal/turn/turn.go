@@ -8,8 +8,10 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -31,7 +33,9 @@ type Request struct {
 // A Turn lasts until it is ended, or until every process that has its files has died.
 type Turn struct {
 	// Slot is the one that it is for, if the request had Slots.
-	Slot  string
+	Slot string
+	// in is the scope in which it was taken.
+	in    string
 	mark  mark
 	files []*lockedFile
 }
@@ -39,23 +43,43 @@ type Turn struct {
 // A mark tells the runs inside a turn's job where they contend. A turn at the whole lock
 // opens a new scope, so that they wait for each other and not for it. A turn at a part
 // leaves them in its own scope, beside the holders of the other parts.
-type mark struct{ hold, scope, part string }
+type mark struct {
+	Hold, Scope, Part string
+	// Depth is the number of turns at the same hold around this one.
+	Depth int
+}
 
 // These parts are not slots.
 const wholePart, readerPart = "whole", "reader"
 
-func (m mark) String() string { return m.hold + ":" + m.scope + ":" + m.part }
+func (m mark) String() string { return fmt.Sprintf("%s:%s:%s:%d", m.Hold, m.Scope, m.Part, m.Depth) }
 
-// marksAround returns the scope in which this process contends for a hold, and the parts
-// that the runs around it have there.
-func marksAround(hold string) (scope string, parts []string) {
+// marksAround returns those of the runs and the scripts around this process, outermost first.
+func marksAround(hold string) (marks []mark) {
 	for entry := range strings.FieldsSeq(os.Getenv(Variable)) {
-		switch fields := strings.Split(entry, ":"); {
-		case len(fields) != 3 || fields[0] != hold:
-		case fields[2] == wholePart:
-			scope, parts = fields[1], nil
-		default:
-			parts = append(parts, fields[2])
+		if fields := strings.Split(entry, ":"); len(fields) == 4 {
+			depth, _ := strconv.Atoi(fields[3])
+			marks = append(marks, mark{fields[0], fields[1], fields[2], depth})
+		}
+	}
+	for _, s := range scriptsAround() {
+		for _, t := range s.Turns {
+			marks = append(marks, t.Mark)
+		}
+	}
+	marks = slices.DeleteFunc(marks, func(m mark) bool { return m.Hold != hold })
+	slices.SortStableFunc(marks, func(a, b mark) int { return a.Depth - b.Depth })
+	return marks
+}
+
+// scopeWithin returns the scope in which a process inside the marks contends, and the parts
+// that those marks have there.
+func scopeWithin(marks []mark) (scope string, parts []string) {
+	for _, m := range marks {
+		if m.Part == wholePart {
+			scope, parts = m.Scope, nil
+		} else {
+			parts = append(parts, m.Part)
 		}
 	}
 	return scope, parts
@@ -69,7 +93,8 @@ func digest(parts ...string) string {
 // Try takes a turn if that needs no wait, and otherwise returns nil.
 func Try(r Request) (*Turn, error) {
 	hold := digest(r.Hold)
-	scope, partsAround := marksAround(hold)
+	around := marksAround(hold)
+	scope, partsAround := scopeWithin(around)
 	whole := !r.Shared && len(r.Slots) == 0
 	slots := slices.DeleteFunc(slices.Clone(r.Slots), func(slot string) bool { return slices.Contains(partsAround, digest(slot)) })
 	if whole && len(partsAround) > 0 || len(r.Slots) > 0 && len(slots) == 0 {
@@ -77,25 +102,42 @@ func Try(r Request) (*Turn, error) {
 	}
 
 	main, err := tryLock(digest(hold, scope), whole)
-	switch {
-	case main == nil:
+	if main == nil {
 		return nil, err
-	case whole:
-		return &Turn{mark: mark{hold, rand.Text(), wholePart}, files: []*lockedFile{main}}, nil
-	case r.Shared:
-		return &Turn{mark: mark{hold, scope, readerPart}, files: []*lockedFile{main}}, nil
 	}
-	for _, slot := range slots {
-		var own *lockedFile
-		if own, err = tryLock(digest(hold, scope, slot), true); err != nil {
-			break
-		}
-		if own != nil {
-			return &Turn{Slot: slot, mark: mark{hold, scope, digest(slot)}, files: []*lockedFile{main, own}}, nil
+	t := &Turn{in: scope, mark: mark{hold, scope, readerPart, len(around)}, files: []*lockedFile{main}}
+	switch taken := scriptParts(hold, scope); {
+	case slices.Contains(taken, wholePart), whole && len(taken) > 0:
+	case whole:
+		t.mark.Scope, t.mark.Part = rand.Text(), wholePart
+		return t, nil
+	case r.Shared:
+		return t, nil
+	default:
+		if err = t.trySlots(slots); t.Slot != "" {
+			return t, nil
 		}
 	}
 	main.release()
 	return nil, err
+}
+
+// trySlots gives the turn the first of the slots that is free, if one is.
+func (t *Turn) trySlots(slots []string) error {
+	for _, slot := range slots {
+		own, err := tryLock(digest(t.mark.Hold, t.in, slot), true)
+		switch {
+		case err != nil:
+			return err
+		case own == nil:
+		case slices.Contains(scriptParts(t.mark.Hold, t.in), digest(slot)):
+			own.release()
+		default:
+			t.Slot, t.mark.Part, t.files = slot, digest(slot), append(t.files, own)
+			return nil
+		}
+	}
+	return nil
 }
 
 // Files returns the open files that hold the turn.
