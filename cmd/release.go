@@ -106,7 +106,7 @@ func (o *releaseOptions) free(ctx context.Context, a *cli, release renewer.Relea
 	if err != nil {
 		return excuse(err)
 	}
-	return a.OnEach(locks, func(_ int, lock *lockfile.Lock) error { return excuse(release.Free(ctx, lock)) })
+	return a.OnEach(locks, func(_ int, lock *lockfile.Lock) error { return excuse(release.Free(ctx, lock, handed)) })
 }
 
 // excuse turns err into a warning, unless --strict was given.

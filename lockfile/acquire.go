@@ -86,33 +86,46 @@ func (f *file) extension(id string, ttl time.Duration, extended extender) func(r
 	}
 }
 
-// Release gives up the lock that id acquired. If a step is running under it,
-// Release revokes the step's lease and waits for the step to stop. Apart from that
-// wait, it outlives ctx by a few seconds, so it may be deferred.
+// Release gives up the lock that id acquired. If a step is running under it, or work
+// that [Lock.Attend] covers, Release revokes the lease and waits for that to stop. Apart
+// from that wait, it outlives ctx by a few seconds, so it may be deferred.
 //
 // It returns a [*LostError], having changed nothing, if id is not the holder.
 // It also returns one if the lock had been revoked, but then frees it.
 func (l *Lock) Release(ctx context.Context, id string) error {
-	return l.release(ctx, id, &record.Run{Outcome: record.Released})
+	return l.release(ctx, id, endWith(nil), false)
 }
 
 // ReleaseWithExitCode is [Lock.Release] for work whose result is known. A kept lock
 // records zero as a success, and any other code as a failure. Work from which the lock
 // had been revoked is a failure whatever its code.
 func (l *Lock) ReleaseWithExitCode(ctx context.Context, id string, code int) error {
-	end := record.Run{Outcome: record.Failed, ExitCode: &code}
-	if code == 0 {
-		end.Outcome = record.Succeeded
+	return l.release(ctx, id, endWith(&code), false)
+}
+
+// Finish is [Lock.Release] for a caller that has seen the end of the work that
+// [Lock.Attend] covers. An exit code, if given, is as for [Lock.ReleaseWithExitCode].
+func (l *Lock) Finish(ctx context.Context, id string, code *int) error {
+	return l.release(ctx, id, endWith(code), true)
+}
+
+func endWith(code *int) *record.Run {
+	switch {
+	case code == nil:
+		return &record.Run{Outcome: record.Released}
+	case *code == 0:
+		return &record.Run{Outcome: record.Succeeded, ExitCode: code}
+	default:
+		return &record.Run{Outcome: record.Failed, ExitCode: code}
 	}
-	return l.release(ctx, id, &end)
 }
 
 // Withdraw is [Lock.Release] for work that could not begin. No run is recorded, and
 // the sequence that id was given outdates nobody.
-func (l *Lock) Withdraw(ctx context.Context, id string) error { return l.release(ctx, id, nil) }
+func (l *Lock) Withdraw(ctx context.Context, id string) error { return l.release(ctx, id, nil, true) }
 
 // release gives up an acquired lock. A nil end means that the work never began.
-func (l *Lock) release(ctx context.Context, id string, end *record.Run) error {
+func (l *Lock) release(ctx context.Context, id string, end *record.Run, workIsOver bool) error {
 	if err := checkID(id); err != nil {
 		return err
 	}
@@ -121,6 +134,9 @@ func (l *Lock) release(ctx context.Context, id string, end *record.Run) error {
 	f, err := l.locate(requests, id)
 	if err != nil {
 		return err
+	}
+	guarded := func(v record.View) bool {
+		return !workIsOver && v.Record.HeldBy(id) && v.Record.Holder.Guarded && v.Leased()
 	}
 	var revoked error
 	var warn sync.Once
@@ -132,17 +148,23 @@ func (l *Lock) release(ctx context.Context, id string, end *record.Run) error {
 			}
 			return f.requireAcquired(id)
 		},
-		// The holder gives up the lock's own lease, so only a step's is left to honour.
-		atWork: record.View.StepRunning,
+		atWork: func(v record.View) bool { return guarded(v) || v.StepRunning() },
 		revoke: func(v record.View) record.Record {
 			next := v.Revoked()
-			next.TTL, next.Ends.TTL = next.Step.TTL, next.Ends.Step
+			if !guarded(v) {
+				// The holder gives up the lock's own lease, so only a step's is left to honour.
+				next.TTL, next.Ends.TTL = next.Step.TTL, next.Ends.Step
+			}
 			return next
 		},
 		free: func(v record.View) record.Record { return freedBy(id, v, end, f.StoreTime()) },
 		onWait: func(s Status) {
 			warn.Do(func() {
-				l.bucket.log.Warn(fmt.Sprintf("a step is still running under %s; waiting up to %s for it to stop", l.URL(), s.ExpiresIn.Round(time.Second)))
+				what := "a step is"
+				if guarded(f.view()) {
+					what = "a script or a CI job is"
+				}
+				l.bucket.log.Warn(fmt.Sprintf("%s still running under %s; waiting up to %s for it to stop", what, l.URL(), s.ExpiresIn.Round(time.Second)))
 			})
 		},
 	}.run(ctx, requests)

@@ -18,7 +18,7 @@ import (
 // store, and returns a [*LostError] once the lock has been released, revoked or taken.
 // It does not notice the lease running out meanwhile, so it protects no work by itself.
 func (l *Lock) KeepAlive(ctx context.Context, id string, ttl time.Duration, onRenewal func()) error {
-	return l.Attend(ctx, id, ttl, func(r Renewal) {
+	return l.renew(ctx, id, ttl, record.View.Attended, func(r Renewal) {
 		if r.Err == nil && onRenewal != nil {
 			onRenewal()
 		}
@@ -40,8 +40,16 @@ func (r Renewal) Remaining() time.Duration { return r.deadline - r.clock.Now() }
 
 // Attend is [Lock.KeepAlive] for a caller that stops its work in time. It reports each
 // attempt from the first that succeeds, and report must not block.
+//
+// From then on [Lock.Release] revokes the lease and waits, as [Lock.Unlock] does, and the
+// caller frees the lock with [Lock.Finish].
 func (l *Lock) Attend(ctx context.Context, id string, ttl time.Duration, report func(Renewal)) error {
-	f, err := l.extend(ctx, id, ttl, record.View.Attended)
+	return l.renew(ctx, id, ttl, func(v record.View, ttl record.Span) record.Record { return v.Attended(ttl).Guarded() }, report)
+}
+
+// renew makes the first renewal in the given way, and then goes on renewing.
+func (l *Lock) renew(ctx context.Context, id string, ttl time.Duration, first extender, report func(Renewal)) error {
+	f, err := l.extend(ctx, id, ttl, first)
 	if err == nil {
 		// An endless lease needs no renewal, but its release should still end this call.
 		length := min(cmp.Or(ttl, time.Duration(f.view().Record.Length())), defaultAcquireTTL)
@@ -55,7 +63,7 @@ func (l *Lock) Attend(ctx context.Context, id string, ttl time.Duration, report 
 
 // Outlast is [Lease.Outlast] for the holder id of an acquired lock, and renews its lease for
 // ttl at a time. It returns nil when ctx ends, and a [*LostError] once the record no longer
-// names id. [Lock.Release] should follow.
+// names id. [Lock.Finish] should follow.
 func (l *Lock) Outlast(ctx context.Context, id string, ttl time.Duration, survivors string) error {
 	if ttl <= 0 || ttl == Forever {
 		return invalid("a lease that is renewed needs a finite length")

@@ -50,3 +50,25 @@ func TestAttendPromisesNoMoreThanIsLeftOfALongerLease(t *testing.T) {
 		})
 	}
 }
+
+func TestOnlyFinishFreesAnAttendedLockWithinItsLease(t *testing.T) {
+	onBench(t, func(b *bench) {
+		// The attending process dies at once, and its work has the rest of the lease.
+		attend := func() (id string, last lockfile.Renewal) {
+			id = b.acquire(time.Minute)
+			ctx, stop := context.WithCancel(b.Context())
+			b.must(b.lock().Attend(ctx, id, 0, func(r lockfile.Renewal) { last = r; stop() }))
+			return id, last
+		}
+		id, last := attend()
+		b.must(b.lock().Release(b.Context(), id))
+		if left := last.Remaining(); left > 0 {
+			b.Errorf("the lock was freed while its work had %s left", left)
+		}
+		id, last = attend()
+		b.must(b.lock().Finish(b.Context(), id, nil))
+		if b.acquire(time.Minute); last.Remaining() <= 0 {
+			b.Error("Finish waited for the lease")
+		}
+	})
+}

@@ -35,11 +35,14 @@ func (h *holding) claimStep(ctx context.Context, v record.View) (edit, error) {
 	return edit{write, v.Carried().Renewed(max(length, step.TTL)).WithStep(step)}, nil
 }
 
-// endStep leaves the lock held or, if it has been revoked, frees it. How one step
-// ended says nothing about the work under the lock as a whole.
+// endStep leaves the lock held or, if it has been revoked and covers no other work,
+// frees it. How one step ended says nothing about the work under the lock as a whole.
 func (h *holding) endStep(v record.View) edit {
 	if v.Record.State == record.Held {
 		return edit{write, v.Extended(0).WithStep(nil)}
+	}
+	if v.Record.Holder.Guarded {
+		return edit{write, v.Carried().WithStep(nil)}
 	}
 	v.Date = h.file.StoreTime()
 	return edit{free, v.Vacated()}

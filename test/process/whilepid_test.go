@@ -228,6 +228,23 @@ func TestAReleaseFromOutsideStopsTheScriptFirst(t *testing.T) {
 	}
 }
 
+// These know of the script only through the store. The step renews more often than the script.
+func TestNeitherAnotherHostNorAStepFreesTheLockUnderAScript(t *testing.T) {
+	t.Parallel()
+	for name, end := range map[string]string{
+		"a release elsewhere":    "cloudlock release --strict --id $(cat id)",
+		"a step that is revoked": "cloudlock run --id $(cat id) --ttl 3s -c 'echo >step; sleep 600' & until [ -e step ]; do sleep 0.05; done; cloudlock unlock --force; wait",
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			container := s.isolate(`mkdir tmp; TMPDIR=tmp cloudlock acquire --while-pid $$ --ttl 15s >id; ` + keepAlive + hiddenChild + `sleep 600`)
+			s.await("hidden")
+			s.shell(end + " && cloudlock run flock --nonblock alive true").expect(0)
+			s.leave(container, "revoked")
+		})
+	}
+}
+
 func TestAStoppedScriptsTrapLearnsOfTheLossAndFinishes(t *testing.T) {
 	s := newScene(t)
 	container := s.isolate(`trap 'cloudlock release --id-file id; echo $? >released; exit' TERM

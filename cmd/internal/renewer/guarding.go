@@ -79,9 +79,6 @@ func (g *guarding) due() <-chan struct{} {
 
 // note passes a lease's new deadline on to the guard.
 func (g *guarding) note(lease int, renewal lockfile.Renewal) {
-	if g == nil {
-		return
-	}
 	// Reading the clock first means that a pause in between makes the deadline earlier.
 	now := boottime.Now()
 	g.setDeadline(lease, boottime.After(now, renewal.Remaining()), renewal.Err)

@@ -33,11 +33,7 @@ func (l *lease) keepAlive(ctx context.Context, started chan<- error) {
 	l.done = make(chan struct{})
 	go func() {
 		defer close(l.done)
-		l.err = l.lock.Attend(ctx, r.ID, r.TTL, func(renewal lockfile.Renewal) {
-			r.guarding.note(l.index, renewal)
-			if renewal.Err != nil {
-				return
-			}
+		l.err = l.renew(ctx, func() {
 			if l.lastRenewal.IsZero() {
 				started <- nil
 			}
@@ -52,6 +48,19 @@ func (l *lease) keepAlive(ctx context.Context, started chan<- error) {
 			r.ended <- l
 		}
 	}()
+}
+
+// renew attends the lock only if there is work that this process would stop.
+func (l *lease) renew(ctx context.Context, renewed func()) error {
+	r := l.renewer
+	if r.guarding == nil {
+		return l.lock.KeepAlive(ctx, r.ID, r.TTL, renewed)
+	}
+	return l.lock.Attend(ctx, r.ID, r.TTL, func(renewal lockfile.Renewal) {
+		if r.guarding.note(l.index, renewal); renewal.Err == nil {
+			renewed()
+		}
+	})
 }
 
 func (l *lease) stopRenewing() {
@@ -100,12 +109,5 @@ func (l *lease) releaseWith(ctx context.Context, exitCode *int) error {
 	if _, stopped := work.ReadLoss(l.renewer.control.workLossFile()); stopped {
 		exitCode = new(exit.Lost)
 	}
-	return releaseLock(ctx, l.lock, l.renewer.ID, exitCode)
-}
-
-func releaseLock(ctx context.Context, lock *lockfile.Lock, id string, exitCode *int) error {
-	if exitCode == nil {
-		return lock.Release(ctx, id)
-	}
-	return lock.ReleaseWithExitCode(ctx, id, *exitCode)
+	return l.lock.Finish(ctx, l.renewer.ID, exitCode)
 }

@@ -26,8 +26,10 @@ type Release struct {
 
 // A Handed is what came of handing a release to the holder's renewer.
 type Handed struct {
-	// Left are the locks that the caller has to release itself. Their work has been stopped.
+	// Left are the locks that the caller has to release itself.
 	Left []config.Target
+	// WorkIsOver is set if this host has seen to their work.
+	WorkIsOver bool
 	// Loss is set if a lock is known to have been lost.
 	Loss error
 	// Unfinished is set if the locks stay held, because some of their work cannot be stopped.
@@ -37,12 +39,19 @@ type Handed struct {
 }
 
 // Free releases a lock from this process.
-func (r Release) Free(ctx context.Context, lock *lockfile.Lock) error {
-	return releaseLock(ctx, lock, r.ID, r.ExitCode)
+func (r Release) Free(ctx context.Context, lock *lockfile.Lock, handed Handed) error {
+	switch {
+	case handed.WorkIsOver:
+		return lock.Finish(ctx, r.ID, r.ExitCode)
+	case r.ExitCode != nil:
+		return lock.ReleaseWithExitCode(ctx, r.ID, *r.ExitCode)
+	default:
+		return lock.Release(ctx, r.ID)
+	}
 }
 
 // Hand has the holder's renewer do the release, if this host has one. One on another host
-// ends when it next tries to renew.
+// stops its work and ends when it next tries to renew.
 func (r Release) Hand(ctx context.Context, a *app.App) Handed {
 	h, found := findHold(r.ID)
 	ask := request{ExitCode: r.ExitCode}
@@ -62,6 +71,7 @@ func (r Release) Hand(ctx context.Context, a *app.App) Handed {
 
 	var handed Handed
 	got := h.ask(ctx, ask, func(warning string) { a.Log.Warn(warning) })
+	handed.WorkIsOver = got != nil || h.Work != nil
 	switch _, stillThere := findHold(r.ID); {
 	case ctx.Err() != nil:
 		return Handed{Unfinished: context.Cause(ctx)}

@@ -90,6 +90,9 @@ type Holder struct {
 	Lease Span `json:"lease,omitzero"`
 	// Pending is set until the holder has all that it needs to start its job.
 	Pending bool `json:"pending,omitzero"`
+	// Guarded is set on an acquired lock whose renewing process stops the work if the
+	// lease is revoked. Only that process knows when the work is over.
+	Guarded bool `json:"guarded,omitzero"`
 	// Sequence is the holder's own, which is not the highest in a rollback.
 	Sequence *uint64 `json:"sequence,omitzero"`
 	// Survivors describes work that could not be stopped, for which the lease is renewed.
@@ -146,6 +149,13 @@ func (r Run) By(h Holder) Run {
 	if len(h.CIURL) <= maxLinkSize {
 		r.CIURL = h.CIURL
 	}
+	return r
+}
+
+// Guarded returns r with a holder whose work is guarded.
+func (r Record) Guarded() Record {
+	holder := *r.Holder
+	holder.Guarded, r.Holder = true, &holder
 	return r
 }
 
