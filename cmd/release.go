@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,7 @@ import (
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/idfile"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/renewer"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/turn"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
@@ -53,6 +55,13 @@ func (o *releaseOptions) run(a *cli) error {
 	}
 	if borrowed {
 		return o.endTurn(a, id)
+	}
+	// A script that shares the file may have failed before its own acquire, and run its trap.
+	if file := idfile.File(a.line.Raw(flags.IDFile)); file != "" && !renewer.Guards(id) {
+		if script, found := file.OtherScript(id); found {
+			return o.excuse(a, config.Usage(fmt.Sprintf("the ID in %s is that of another script, which is still running as process %d", file, script.PID),
+				"to free the lock under it on purpose, pass the ID as --id"))
+		}
 	}
 	release := renewer.Release{ID: id, Targets: targets}
 	if a.line.Has(exitCodeFlag) {

@@ -29,6 +29,18 @@ func TestAScriptThatWasRefusedReleasesNothing(t *testing.T) {
 	}
 }
 
+func TestAScriptThatFailsBeforeItsAcquireReleasesNothing(t *testing.T) {
+	s := newScene(t)
+	s.write("script.sh", sharingScript)
+	first := s.shell("./script.sh")
+	id := s.await("working")
+	s.shell("trap 'cloudlock release --id-file id' EXIT; exit 3").expect(3, "another script")
+	s.shell("cloudlock status --id " + id).expect(0)
+	s.write("finish", "")
+	first.expect(0).expectSilence()
+	s.expectNothingLeft()
+}
+
 func TestALateCleanUpLeavesTheNextHolderAlone(t *testing.T) {
 	s := newScene(t)
 	first := s.shell(`cloudlock acquire --id-file id && cloudlock release --id-file id && echo >released; ` + untilFinish + `; cloudlock release --id-file id; exit`)

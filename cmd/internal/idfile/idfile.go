@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -114,6 +115,25 @@ func (f File) Read() (string, error) {
 	return config.ReadText(string(f))
 }
 
+// OtherScript returns a script that got the ID through this file and is still running, unless
+// the caller is part of one that did.
+func (f File) OtherScript(id string) (other work.Process, found bool) {
+	if !tempdir.IsOwn(receipts()) {
+		return other, false
+	}
+	ancestors := work.Ancestors()
+	for _, script := range receiptHolders() {
+		switch got, _ := os.ReadFile(f.receiptFor(script)); {
+		case string(got) != id:
+		case slices.Contains(ancestors, script):
+			return work.Process{}, false
+		case script.IsScript():
+			other, found = script, true
+		}
+	}
+	return other, found
+}
+
 func receipts() string { return tempdir.Path("receipts-" + strconv.Itoa(os.Geteuid())) }
 
 const receiptName = "%d-%d-%x"
@@ -126,11 +146,22 @@ func (f File) receiptFor(script work.Process) string {
 
 // pruneReceipts removes those of scripts that have ended.
 func pruneReceipts() {
+	for name, script := range receiptHolders() {
+		if script.Ended() {
+			_ = os.Remove(filepath.Join(receipts(), name))
+		}
+	}
+}
+
+// receiptHolders returns each receipt's script, by the receipt's name.
+func receiptHolders() map[string]work.Process {
+	holders := map[string]work.Process{}
 	files, _ := os.ReadDir(receipts())
 	for _, file := range files {
 		var script work.Process
-		if _, err := fmt.Sscanf(file.Name(), receiptName, &script.PID, &script.Started, new([]byte)); err == nil && script.Ended() {
-			_ = os.Remove(filepath.Join(receipts(), file.Name()))
+		if _, err := fmt.Sscanf(file.Name(), receiptName, &script.PID, &script.Started, new([]byte)); err == nil {
+			holders[file.Name()] = script
 		}
 	}
+	return holders
 }

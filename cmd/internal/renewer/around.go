@@ -42,6 +42,12 @@ func Covers(id string) bool {
 	return found && h.Work != nil && !h.Renewer.Ended() && h.coversCaller()
 }
 
+// Guards reports whether a release on this host would first stop the work of the holder id.
+func Guards(id string) bool {
+	h, _ := findHold(id)
+	return h.Work != nil
+}
+
 func (h hold) coversCaller() bool {
 	self, err := work.FindProcess(os.Getpid())
 	_, stopped := work.ReadLoss(h.workLossFile())
