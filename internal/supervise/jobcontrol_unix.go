@@ -31,6 +31,7 @@ type jobControl struct {
 	signalJob func(syscall.Signal)
 	signals   chan os.Signal
 	caught    []syscall.Signal
+	keys      *keyWatch // nil unless a Ctrl-C that the job catches has to be known
 
 	group, job int  // the two process groups
 	jobsTurn   bool // the job gets the terminal whenever we are in the foreground
@@ -70,7 +71,18 @@ func isPipe(f *os.File) bool {
 	return err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0
 }
 
-func (c *jobControl) jobStarted(pid int) { c.job = pid }
+func (c *jobControl) jobStarted(pid int, watchCtrlC bool) {
+	c.job = pid
+	if watchCtrlC && c.terminal != nil && !isIgnored(syscall.SIGINT) {
+		c.keys = watchKeys(pid)
+	}
+}
+
+// sawCtrlC ends the watch for it.
+func (c *jobControl) sawCtrlC() bool {
+	defer func() { c.keys = nil }()
+	return c.keys.end()
+}
 
 // isForGroup reports whether a signal is forwarded to the job's whole group, as
 // those that a terminal sends are. Any other may be a request to reload or report,

@@ -13,7 +13,8 @@ func newJobControl(func(syscall.Signal)) *jobControl { return &jobControl{} }
 
 func (*jobControl) isForGroup(syscall.Signal) bool                            { return true }
 func (*jobControl) startsInForeground() bool                                  { return false }
-func (*jobControl) jobStarted(int)                                            {}
+func (*jobControl) jobStarted(int, bool)                                      {}
+func (*jobControl) sawCtrlC() bool                                            { return false }
 func (*jobControl) jobSuspended(syscall.Signal)                               {}
 func (*jobControl) wrapperSignalled(syscall.Signal)                           {}
 func (*jobControl) shareKeyboardSignal(syscall.Signal, <-chan syscall.Signal) {}

@@ -21,6 +21,8 @@ const (
 	// allowedGuardDelay is how late the guard may be after a lost lease before the
 	// wrapper takes over. It has none at the deadline.
 	allowedGuardDelay = time.Second
+	// signalSpread is how long a signal to every process may take from the job to the wrapper.
+	signalSpread = 100 * time.Millisecond
 )
 
 var errGuardGone = errors.New("the guard process died before it could start the job")
@@ -48,9 +50,11 @@ func (s *Supervisor) Run(env []string, lease Lease, lost <-chan struct{}) (Resul
 		return Result{}, err
 	}
 	r.follow()
+	r.noteEnd()
 	if r.err != nil {
 		return Result{}, r.err
 	}
+	r.awaitLateSignal()
 	if r.result.Stopped == NotStopped && !r.forwarded[r.result.Signal] {
 		r.control.shareKeyboardSignal(r.result.Signal, s.signals.forJob)
 	}
@@ -80,6 +84,11 @@ type run struct {
 	alarm      *boottime.Alarm
 	takeOverAt time.Duration // when the guard should have killed the tree
 	guardStuck bool          // it has stopped taking orders
+
+	// ctrlC is set if the job has had one straight from the terminal.
+	ctrlC bool
+	// doubtUntil, unless zero, is when a signal to the wrapper stops explaining the job's end.
+	doubtUntil time.Duration
 
 	exited bool // result holds the job's status
 	done   bool
@@ -216,10 +225,32 @@ func (r *run) forward(sig syscall.Signal) {
 func (r *run) noteSignal(sig syscall.Signal) {
 	hangUp := sig == syscall.SIGHUP && r.control.isForGroup(sig)
 	switch asksToStop := sig == syscall.SIGTERM || sig == syscall.SIGINT || sig == r.spec.StopSignal || hangUp; {
-	case asksToStop && r.exited:
+	case asksToStop && r.exited && boottime.Now() >= r.doubtUntil:
 		r.signals.interrupt()
 	case asksToStop:
 		r.stopRequest = cmp.Or(r.stopRequest, sig)
+	}
+}
+
+// noteEnd acts on the first news of the job's end, before its leftovers get a signal of ours.
+func (r *run) noteEnd() {
+	if !r.spec.NoticeEveryStop || r.doubtUntil != 0 {
+		return
+	}
+	r.ctrlC = r.control.sawCtrlC()
+	// The shortest jobs are the least likely to meet a signal, and would feel a wait the most.
+	now := boottime.Now()
+	r.doubtUntil = now + min(signalSpread, now-r.startedAt)
+}
+
+// awaitLateSignal gives a signal that the job has answered with exit status 0 time to get here.
+func (r *run) awaitLateSignal() {
+	for r.result.ExitCode == 0 && r.stopRequest == 0 && boottime.Now() < r.doubtUntil {
+		select {
+		case sig := <-r.signals.forJob:
+			r.noteSignal(sig)
+		case <-time.After(r.doubtUntil - boottime.Now()):
+		}
 	}
 }
 
@@ -231,6 +262,9 @@ func (r *run) endJob() {
 	}
 	if sig := r.stopRequest; (sig == syscall.SIGTERM || sig == syscall.SIGINT) && !r.result.AskedToStop {
 		r.signals.interrupt()
+	}
+	if r.ctrlC {
+		r.stopRequest = cmp.Or(r.stopRequest, syscall.SIGINT)
 	}
 }
 
@@ -252,9 +286,10 @@ func (r *run) note(report guard.Report) {
 	case guard.Started:
 		r.pid = report.PID
 		r.spec.closeOutput()
-		r.control.jobStarted(report.PID)
+		r.control.jobStarted(report.PID, r.spec.NoticeEveryStop)
 	case guard.Exited:
 		r.exited, r.result = true, report.Result
+		r.noteEnd()
 	case guard.Done:
 		r.done, r.result = true, report.Result
 		if len(r.result.Survivors) == 0 {

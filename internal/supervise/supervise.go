@@ -31,9 +31,9 @@ var (
 )
 
 // blockingCalls is how many system calls the wrapper may be waiting in at once:
-// for the guard, for a credential helper, to write to stdout and to stderr, for the
+// for the guard, for a key watch, for a credential helper, to write to stdout and to stderr, for the
 // host name of a ping, and two for a store's files or host names.
-const blockingCalls = 7
+const blockingCalls = 8
 
 // A Spec says what to run and how to stop it.
 type Spec struct {
@@ -55,6 +55,10 @@ type Spec struct {
 	// AwaitBackground makes the job last until its background commands have ended,
 	// unless LeaveChildren spares them. A process that has left the session is none.
 	AwaitBackground bool
+	// NoticeEveryStop makes [Supervisor.StopRequest] also know of a Ctrl-C that goes straight
+	// to the job, and of a signal to every process that reaches this one last. The first takes
+	// one more process on a terminal, and the second a short wait after an exit status of 0.
+	NoticeEveryStop bool
 	// StopCommand, unless empty, is a script that runs when the job is asked to stop or
 	// is killed. It has the job's environment, and shares the job's grace.
 	StopCommand string
@@ -125,8 +129,8 @@ type Supervisor struct {
 }
 
 // Prepare does what can be done before the lock is taken: it resolves the
-// command, and installs the handlers of the ending signals. Without waiting, it
-// starts the guard and reserves the threads that this process will need.
+// command, and installs the handlers of the ending signals. It reserves the
+// threads that this process will need, and starts the guard without waiting for it.
 func Prepare(spec Spec) (*Supervisor, error) {
 	if len(spec.Args) == 0 || spec.Args[0] == "" {
 		return nil, fmt.Errorf("%w: the name is empty", ErrNotFound)
@@ -142,6 +146,9 @@ func Prepare(spec Spec) (*Supervisor, error) {
 	spec.Args = found.args
 	spec.StopSignal = cmp.Or(spec.StopSignal, syscall.SIGTERM)
 	s := &Supervisor{spec: spec, path: found.path, signals: newRouter(context.Background())}
+	// Under too low a limit on processes this crashes, which must not cost a lease or a period.
+	// It precedes the guard, whose threads could leave ours one short later on.
+	guard.ReserveThreads(blockingCalls)
 	if s.guard, err = startGuard(spec); err != nil {
 		s.signals.close()
 		return nil, err
@@ -149,7 +156,6 @@ func Prepare(spec Spec) (*Supervisor, error) {
 	s.stopReaping = ReapStrays()
 	s.readying.Go(func() {
 		s.signals.catch(forwardOnlySignals) // Until now the runtime has dropped them.
-		guard.ReserveThreads(blockingCalls)
 	})
 	return s, nil
 }

@@ -3,6 +3,7 @@
 package process
 
 import (
+	"slices"
 	"syscall"
 	"testing"
 )
@@ -29,6 +30,36 @@ func TestJobThatWasAskedToStopCompletesNothing(t *testing.T) {
 		holder.signal(syscall.SIGTERM)
 		holder.expect(0).expectSilence()
 	})
+}
+
+func TestSignalToEveryProcessCompletesNothingIfTheJobHasItFirst(t *testing.T) {
+	s := newScene(t)
+	// The job's child passes the signal on a moment after the job has ended.
+	s.write("job.sh", `trap 'exit 0' TERM; rm -f ended; mkfifo ended; read -r _ _ _ wrapper _ </proc/$PPID/stat
+		setsid sh -c "read nothing <ended; sleep 0.03; kill $wrapper" &
+		exec 9>ended; sleep 0.2 9>&-; kill $$; sleep 600`)
+	// On a busy machine that moment can be too long.
+	s.eventually("a run to fail", func() bool {
+		return s.shell("cloudlock run --once=$$ ./job.sh; echo $?").expect(0).output() == "143\n"
+	})
+}
+
+func TestCtrlCThatGoesStraightToTheJobCompletesNothing(t *testing.T) {
+	s := newScene(t)
+	s.write("job.sh", untilAskedToStop)
+	term := s.interactive()
+	term.enter("cloudlock run --once=3 ./job.sh")
+	s.awaitJob()
+	s.eventually("the watch for Ctrl-C", func() bool {
+		return slices.ContainsFunc(s.processes(), func(pid int) bool { return status(pid, "Name") == "ctrl-c-watch" })
+	})
+	term.press(ctrlC)
+	term.expectStatus("130")
+	// A job may signal its own group to clean up.
+	term.enter(`cloudlock run --once=3 -c 'trap "" TERM; sleep 0.5; kill 0; echo >ran'`)
+	term.expectStatus("0")
+	s.await("ran")
+	s.run("--once=3", "false").expect(0)
 }
 
 func TestRunWithAKeyLastsUntilItsBackgroundCommandsEnd(t *testing.T) {

@@ -207,3 +207,22 @@ func awaitLimit(t *testing.T, dir string, ended <-chan struct{}) *os.Process {
 		}
 	}
 }
+
+func TestTooLowALimitCostsNeitherALeaseNorAPeriod(t *testing.T) {
+	t.Parallel()
+	needKernel(t, 5, 14, "a count of processes for each user namespace")
+	box := newSandbox(t)
+	for limit := 8; limit <= 32; limit += 3 {
+		dir := box.subdir(t)
+		run := func(limit string) ([]byte, error) {
+			c := box.command("bash", "-c", `ulimit -Su $0 && exec "$@"`, limit, box.binary(), "run", "--lock=job", "--every=3650d", "--", "touch", "ran")
+			c.Dir, c.Env = dir, append(testenv.BaseEnv(t), "HOME="+dir, "CLOUDLOCK_VENDOR=local", "CLOUDLOCK_BUCKET="+dir)
+			return c.CombinedOutput()
+		}
+		_, _ = run(strconv.Itoa(limit)) // It may crash, fail or succeed.
+		out, err := run("hard")
+		if _, missing := os.Stat(filepath.Join(dir, "ran")); err != nil || missing != nil {
+			t.Errorf("after a run with %d processes, the next ended with %v, and %v:\n%s", limit, err, missing, out)
+		}
+	}
+}

@@ -110,7 +110,7 @@ func (r *run) execute(ctx context.Context) Outcome {
 // store has answered.
 func (r *run) prepare() (err error) {
 	process := r.spec.Process
-	process.AwaitBackground = r.spec.hasPeriodOrKey()
+	process.AwaitBackground, process.NoticeEveryStop = r.spec.hasPeriodOrKey(), r.spec.hasPeriodOrKey()
 	if r.spec.Capture || r.spec.Follower != nil {
 		if process.Stdout, process.Stderr, err = r.output.capture(r.spec.Follower); err != nil {
 			return err
