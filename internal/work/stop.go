@@ -45,6 +45,7 @@ func (s *Stop) ask(targets []member) {
 	passedOn := sig == syscall.SIGTERM || sig == syscall.SIGINT || sig == syscall.SIGQUIT
 	for _, m := range targets {
 		if !passedOn || !slices.ContainsFunc(m.above, func(e entry) bool { return e.name == guard.Name }) {
+			m.standInFor(sig)
 			m.Signal(askingSignals(sig)...)
 		}
 	}
@@ -81,6 +82,7 @@ func (s *Stop) kill(targets []member) {
 
 func (s *Stop) killRound(targets []member, pause time.Duration) (left []member) {
 	for _, m := range targets {
+		m.standInFor(syscall.SIGKILL)
 		m.Signal(syscall.SIGKILL)
 	}
 	if len(s.targets()) == 0 {
@@ -104,12 +106,8 @@ func (s *Stop) Outlast() {
 	if len(s.Survivors) == 0 {
 		return
 	}
-	pause := time.Second
-	if s.work.Root.PID == 1 {
-		pause = searchPause // No signal from within ends a container's first process, so it may go on to other commands.
-	}
 	for targets := s.targets(); len(targets) > 0; {
-		targets = s.killRound(targets, pause)
+		targets = s.killRound(targets, time.Second)
 	}
 }
 

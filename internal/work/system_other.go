@@ -4,6 +4,7 @@ package work
 
 import (
 	"context"
+	"syscall"
 	"time"
 )
 
@@ -22,4 +23,5 @@ func (Process) awaitEnd(context.Context)    {}
 func descriptor(int, int) string            { return "" }
 func isPipe(string) bool                    { return false }
 func writeToStderr(Process, string, string) {}
+func (Process) standInFor(syscall.Signal)   {}
 func setProcessName(string)                 {}

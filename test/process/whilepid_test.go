@@ -346,9 +346,21 @@ func TestAnInteractiveShellAndItsEarlierJobsAreSpared(t *testing.T) {
 }
 
 func TestAScriptThatIsAContainersCommandGetsNoFurther(t *testing.T) {
-	s := newScene(t)
-	container := s.container(ownProc, lockTheRest+`echo >ready; for i in 1 2 3; do sleep 600 && exit 9; done; exit 3`)
-	s.await("ready")
-	s.shell("cloudlock unlock --force").expect(0)
-	container.expect(3)
+	t.Parallel()
+	for name, rest := range map[string]string{
+		"to another command":          `echo >ready; sleep 600; touch went-on`,
+		"when it catches the signal":  `trap : TERM; echo >ready; while :; do sleep 1; done`,
+		"with the shell's own powers": `echo >ready; while :; do read -r line </proc/uptime; done`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			container := s.container(ownProc, lockTheRest+keepAlive+rest)
+			s.await("ready")
+			s.shell("cloudlock unlock --force").expect(0)
+			s.awaitSuccessor()
+			if container.wait(); container.ProcessState.Success() || s.exists("went-on") {
+				t.Error("the script went on, and ended with", container.ProcessState)
+			}
+		})
+	}
 }
