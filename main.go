@@ -7,7 +7,8 @@ import (
 	_ "time/tzdata" // for images that have no zone files
 
 	"github.com/cloudlock-cli/cloudlock/cmd"
-	_ "github.com/cloudlock-cli/cloudlock/internal/guard" // takes over when this binary is re-executed as the guard
 )
 
+// main is not reached by the guard processes, which are this program under another argv[0].
+// The init functions of internal/guard and internal/work run those.
 func main() { os.Exit(cmd.Main(os.Args[1:])) }

@@ -16,7 +16,8 @@ import (
 	"github.com/cloudlock-cli/cloudlock/internal/supervise"
 )
 
-// Main runs the command line and returns its exit code.
+// Main runs the command line and returns its exit code. A command returns that as an
+// error, which [exit.Code] turns into the number.
 func Main(args []string) int {
 	cobra.MousetrapHelpText = ""       // With it, cobra refuses to run from a shortcut on Windows.
 	cobra.EnableCommandSorting = false // The help lists them in the order of their groups.
@@ -24,13 +25,13 @@ func Main(args []string) int {
 	root := newRootCommand(a)
 	root.SetArgs(args)
 	c, err := root.ExecuteC()
-	if !exit.IsSilent(err) && a.line.Command == "" {
-		err = a.parser.Explain(c, err) // cobra has refused the command line
+	if refusedByCobra := a.line.Command == ""; refusedByCobra && !exit.IsSilent(err) {
+		err = a.parser.Explain(c, err)
 	}
 	a.Report(err)
 	a.Stderr.Flush()
 	if signal, ok := errors.AsType[*supervise.SignalError](err); ok && signal.Signal == syscall.SIGINT {
-		supervise.DieOf(syscall.SIGINT) // or a shell loop around us would carry on
+		supervise.DieOf(syscall.SIGINT) // After a mere exit code, a shell loop around us would carry on.
 	}
 	return exit.Code(err)
 }
@@ -90,10 +91,10 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	}
 }
 
-// accept is the last check of a command line that cobra has parsed.
+// accept checks the command line that cobra has parsed, and sets a.line for the command.
 func (a *cli) accept(c *cobra.Command) (err error) {
 	a.line, err = a.parser.Accept(c)
-	// A shell that asks how to complete a line has not finished it, so that may have slips.
+	// A shell that asks how to complete a line has not finished it, so that is not checked.
 	if err != nil && !c.DisableFlagParsing {
 		return c.FlagErrorFunc()(c, err)
 	}

@@ -23,7 +23,7 @@ exits 0.`,
   cloudlock run --lock report --schedule '30 2 * * *' -- ./report.sh`,
 		Annotations: flags.Layout(flags.FirstOfRun, runNotes),
 		RunE: func(c *cobra.Command, _ []string) error {
-			spec, err := flags.Run(a.App, a.line)
+			spec, err := flags.Run(a.App, a.line) // That package says how to add a flag.
 			if err != nil {
 				return err
 			}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -30,11 +29,7 @@ type Listing struct {
 
 // List reads the locks whose names begin with the target's.
 func (a *App) List(ctx context.Context, store lockfile.Store, target config.Target) Listing {
-	found := Listing{store: store, Prefix: store.Traits().URL + "/"}
-	if target.Namespace != "" {
-		found.Prefix += strings.TrimSuffix(target.Namespace, "/") + "/"
-	}
-	found.Prefix += target.Name
+	found := Listing{store: store, Prefix: store.Traits().URL + "/" + target.Key()}
 	found.Locks, found.Err = lockfile.List(ctx, store, target.Name, lockfile.WithNamespace(target.Namespace), lockfile.WithLogger(a.Log))
 	return found
 }

@@ -25,10 +25,7 @@ const (
 // Locks returns the names that continue the one in target, as endings of it. It only
 // lists, since reading every object would be slow, so a small file may be among them.
 func Locks(target config.Target) []string {
-	prefix := target.Name
-	if target.Namespace != "" {
-		prefix = strings.TrimSuffix(target.Namespace, "/") + "/" + prefix
-	}
+	prefix := target.Key()
 	return ask(target, func(ctx context.Context, store lockfile.Store) (endings []string) {
 		seen := 0
 		for entry, err := range store.List(ctx, prefix) {

@@ -21,9 +21,10 @@ type Scope struct {
 	Prefix string
 	// NameOptional is set for a command that uses the lock's name if there is one.
 	NameOptional bool
-	// Strict makes an error of a slip in the settings. It is for a command that takes or
-	// pauses a lock, or vouches for the settings. The others only warn, so that a lock
-	// which exists under such a name can still be seen, released and destroyed.
+	// Strict makes an error of a slip in the settings, such as quotes that became part of
+	// a name. It is for a command that takes or pauses a lock, or vouches for the settings.
+	// The others only warn, so that a lock which exists under such a name can still be
+	// seen, released and destroyed.
 	Strict bool
 }
 
@@ -37,6 +38,14 @@ type Target struct {
 	Name string
 	// Settings lists what was set, and where.
 	Settings []Setting
+}
+
+// Key returns the name or the prefix as the store has it, with the namespace.
+func (t Target) Key() string {
+	if t.Namespace == "" {
+		return t.Name
+	}
+	return strings.TrimSuffix(t.Namespace, "/") + "/" + t.Name
 }
 
 // ErrNoVendor says that no setting names a store.

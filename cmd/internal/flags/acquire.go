@@ -132,7 +132,7 @@ func applyKeepAlive(log *slog.Logger, l lockLine, spec *job.AcquireSpec) (err er
 		return config.Usage("acquire is this container's command, and the process that renews the lease would end with it",
 			"drop --keep-alive and pass a --ttl that covers the steps, or do the work in this container under `cloudlock run`")
 	}
-	if l.Has(timeout) { // the lasting setting is for run's jobs
+	if l.Has(timeout) { // A timeout in the file or the environment is for run's jobs.
 		o.Timeout = l.cfg.Timeout
 	}
 	if o.Work != nil {

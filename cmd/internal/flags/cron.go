@@ -24,7 +24,7 @@ var (
 	// ofSlots can only follow a --lock after a job's name, since a scheduled lock has no slots.
 	ofSlots = []Flag{slots, pool, shared, exclusive, exclusiveE}
 	// notForCron are the flags of run that a crontab's line stands for, or that concern a caller.
-	notForCron = []Flag{cron, every, once, sequence, again, command, noWait, skipExitCode, busyExitCode, reentrant, ID, IDFile}
+	notForCron = []Flag{cronSchedule, every, once, sequence, again, command, noWait, skipExitCode, busyExitCode, reentrant, ID, IDFile}
 )
 
 func among(flags []Flag, f Flag) bool {
@@ -106,7 +106,7 @@ func (d JobDefaults) Words(name, schedule string, own []string) ([]string, error
 		}
 	}
 	var words []string
-	for _, u := range slices.Concat([]use{{Lock, name}, {cron, schedule}}, uses, line.uses) {
+	for _, u := range slices.Concat([]use{{Lock, name}, {cronSchedule, schedule}}, uses, line.uses) {
 		words = append(words, u.flag.String()+"="+u.value)
 	}
 	return words, nil
@@ -151,7 +151,7 @@ func parseRunFlags(words []string) (Line, error) {
 	}
 	line, err := p.Accept(c)
 	if err == nil && len(line.args) > 0 {
-		err = config.Usage("a word among the job's flags belongs to none", QuotesHint)
+		err = config.Usage("a word among the job's flags belongs to none", quotesHint)
 	}
 	return line, err
 }

@@ -20,7 +20,7 @@ const (
 	ordering Group = "Never an older build last"
 	sharing  Group = "Sharing the lock"
 	theJob   Group = "The job"
-	telling  Group = "Knowing how it went"
+	results  Group = "Knowing how it went"
 	showing  Group = "Output and status"
 	holding  Group = "Holding the lock"
 	naming   Group = "Which lock"

@@ -23,8 +23,8 @@ var (
 	busyExitCode = Flag{Name: "busy-exit-code", Letter: "E", Default: "75", Group: waiting, Help: "exit with `N` if the lock is busy"}
 	sequence     = Flag{Name: "sequence", Group: skipping, PerLock: true, Help: "do nothing if a job with a higher `N`, such as a build number, has started under the lock"}
 	again        = Flag{Name: "again", Switch: true, Group: skipping, Help: "run although the period is claimed, the key is done or the sequence is outdated"}
-	keep         = Flag{Name: "keep", Switch: true, Group: telling, PerLock: true, Help: "make it a kept lock, which has a history and a fence"}
-	label        = Flag{Name: "label", Group: telling, Help: "show `KEY=VALUE` in status; may be repeated"}
+	keep         = Flag{Name: "keep", Switch: true, Group: results, PerLock: true, Help: "make it a kept lock, which has a history and a fence"}
+	label        = Flag{Name: "label", Group: results, Help: "show `KEY=VALUE` in status; may be repeated"}
 	timeout      = Flag{Name: "timeout", Group: theJob, Help: "stop the job after this `DURATION`"}
 )
 

@@ -14,15 +14,15 @@ import (
 )
 
 var (
-	cron        = Flag{Name: "schedule", Group: skipping, PerLock: true, Help: "at most one attempt each time that `CRON` fires, across all hosts: five fields or @daily, optionally after CRON_TZ=Zone"}
-	every       = Flag{Name: "every", Group: skipping, PerLock: true, Help: "at most one attempt in each period of this `DURATION`, across all hosts"}
-	retryFailed = Flag{Name: "retry-failed", Switch: true, Group: skipping, Help: "allow another attempt in a period while none has succeeded"}
-	once        = Flag{Name: "once", Group: skipping, PerLock: true, Help: "run until the job has succeeded once for `KEY`"}
+	cronSchedule = Flag{Name: "schedule", Group: skipping, PerLock: true, Help: "at most one attempt each time that `CRON` fires, across all hosts: five fields or @daily, optionally after CRON_TZ=Zone"}
+	every        = Flag{Name: "every", Group: skipping, PerLock: true, Help: "at most one attempt in each period of this `DURATION`, across all hosts"}
+	retryFailed  = Flag{Name: "retry-failed", Switch: true, Group: skipping, Help: "allow another attempt in a period while none has succeeded"}
+	once         = Flag{Name: "once", Group: skipping, PerLock: true, Help: "run until the job has succeeded once for `KEY`"}
 )
 
 // applyPeriod checks one lock's flags for a period or a key, and enters them in options.
 func applyPeriod(line Line, options *lockfile.RunOptions) (err error) {
-	given := line.given(every, cron, once)
+	given := line.given(every, cronSchedule, once)
 	switch {
 	case len(given) > 1:
 		return config.Usage(strings.Join(given, " contradicts "), "keep one of them")
@@ -40,10 +40,10 @@ func applyPeriod(line Line, options *lockfile.RunOptions) (err error) {
 		}
 	case line.Has(every):
 		options.Schedule, err = parseInterval(every.String(), line.Text(every))
-	case strings.HasPrefix(line.Text(cron), everyName):
-		options.Schedule, err = parseInterval(everyName, strings.TrimSpace(strings.TrimPrefix(line.Text(cron), everyName)))
+	case strings.HasPrefix(line.Text(cronSchedule), everyName):
+		options.Schedule, err = parseInterval(everyName, strings.TrimSpace(strings.TrimPrefix(line.Text(cronSchedule), everyName)))
 	default:
-		expression := line.Text(cron)
+		expression := line.Text(cronSchedule)
 		if options.Schedule, err = schedule.Cron(expression); err != nil {
 			return config.Usage(err.Error(), scheduleHint(expression))
 		}

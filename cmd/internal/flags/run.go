@@ -26,17 +26,17 @@ var (
 	leaveChildren = Flag{Name: "leave-children", Letter: "o", Switch: true, Group: theJob, Help: "spare the job's descendants after a normal exit"}
 	minHold       = Flag{Name: "min-hold", Group: holding, PerLock: true, Help: "let nobody take the lock until this `DURATION` after it was acquired"}
 	reentrant     = Flag{Name: "reentrant", Switch: true, Group: holding, Help: "run at once if a run around this one holds the lock"}
-	captureOutput = Flag{Name: "capture", Switch: true, Group: telling, Help: "store the last 15 KiB of the job's output, for the logs command; implies --keep"}
-	onSuccess     = Flag{Name: "on-success", Group: telling, Help: "after a run that succeeded, run `STRING` with /bin/sh"}
-	onFailure     = Flag{Name: "on-failure", Group: telling, Help: "after a run that failed, run `STRING` with /bin/sh"}
-	ping          = Flag{Name: "ping", Group: telling, Help: "report the start and the exit code to `URL`, or to the one in @FILE, as healthchecks.io expects"}
+	captureOutput = Flag{Name: "capture", Switch: true, Group: results, Help: "store the last 15 KiB of the job's output, for the logs command; implies --keep"}
+	onSuccess     = Flag{Name: "on-success", Group: results, Help: "after a run that succeeded, run `STRING` with /bin/sh"}
+	onFailure     = Flag{Name: "on-failure", Group: results, Help: "after a run that failed, run `STRING` with /bin/sh"}
+	ping          = Flag{Name: "ping", Group: results, Help: "report the start and the exit code to `URL`, or to the one in @FILE, as healthchecks.io expects"}
 	skipExitCode  = Flag{Name: "skip-exit-code", Default: "0", Group: skipping, Help: "exit with `N` if the job is skipped"}
 )
 
 // OfRun are the flags of run, in the order of its help.
 var OfRun = []Flag{
 	wait, noWait, busyExitCode,
-	cron, every, catchUp, retries, retryDelay, retryFailed, once, sequence, again, skipExitCode,
+	cronSchedule, every, catchUp, retries, retryDelay, retryFailed, once, sequence, again, skipExitCode,
 	slots, pool, shared, exclusive, exclusiveE,
 	command, timeout, stopSignal, stopCommand, grace, leaveChildren,
 	keep, captureOutput, onFailure, onSuccess, ping, label,
@@ -47,7 +47,7 @@ var OfRun = []Flag{
 }
 
 // FirstOfRun are the flags that most people need, which the help shows first.
-var FirstOfRun = []Flag{Lock, wait, cron, timeout, command, captureOutput, onFailure}
+var FirstOfRun = []Flag{Lock, wait, cronSchedule, timeout, command, captureOutput, onFailure}
 
 // Run checks a command line of run, and applies the settings to it.
 func Run(a *app.App, line Line) (job.Spec, error) {
@@ -58,6 +58,7 @@ func Run(a *app.App, line Line) (job.Spec, error) {
 	locks, err := load(a, line, config.Scope{Strict: true})
 	first, cfg := locks[0], locks[0].cfg
 	hooks := hooksInEffect(a.Log, first)
+	// A flag after the command comes first, since it explains an error such as a missing --lock.
 	if err := cmp.Or(refuseFlagAfterCommand(line), err, refuseFlagsAsVariables(line, OfRun), hooks.Err); err != nil {
 		return job.Spec{}, err
 	}
@@ -119,7 +120,7 @@ func jobArguments(line Line) ([]string, error) {
 	}
 }
 
-// runLocks says how each lock is taken.
+// runLocks turns each lock's flags and settings into the library's options.
 func runLocks(line Line, lines []lockLine, program string) ([]job.Lock, error) {
 	id, err := line.HolderID()
 	if err != nil {
@@ -134,7 +135,7 @@ func runLocks(line Line, lines []lockLine, program string) ([]job.Lock, error) {
 		}
 		options.Command = program
 		if id != "" && !own.Has(keep) && !own.Has(minHold) {
-			options.Keep, options.MinHold = false, 0 // as lasting settings, they are for other runs
+			options.Keep, options.MinHold = false, 0 // In the file or the environment, they are meant for other runs.
 		}
 		if err := applyPeriod(own.Line, &options); err != nil {
 			return nil, err
@@ -147,7 +148,7 @@ func runLocks(line Line, lines []lockLine, program string) ([]job.Lock, error) {
 	for _, lock := range locksFor(locks, job.IsTracked) {
 		lock.Options.Again = line.On(again)
 	}
-	if err := applyStandby(line, locks); err != nil {
+	if err := applyCatchUpAndRetries(line, locks); err != nil {
 		return nil, err
 	}
 	return locks, applyCapture(lines[0].Line, &locks[0].Options)

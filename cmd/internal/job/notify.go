@@ -4,12 +4,35 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/alert"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
 	"github.com/cloudlock-cli/cloudlock/internal/supervise"
 )
+
+// announce logs the outcome, notifies whoever asked for that, and passes on the rest of
+// the job's output. It returns the outcome that then stands, since lost output spoils a success.
+func (r *run) announce(ctx context.Context, outcome Outcome) Outcome {
+	// Under a crontab, every copy but one skips each firing, which is not worth a line.
+	if r.spec.Follower == nil || outcome.Kind != Skipped {
+		r.spec.report(ctx, r.App, outcome)
+	}
+	if !r.hasNews(outcome) {
+		return outcome
+	}
+	ctx, stop := r.untilSoonAfterSignal(context.WithoutCancel(ctx))
+	defer stop()
+	r.notify(ctx, outcome)
+	final := r.output.passOnRest(ctx, outcome)
+	if final.Kind != outcome.Kind {
+		r.spec.report(ctx, r.App, final)
+	}
+	r.tellEnded(final)
+	return final
+}
 
 // pingStart does not wait for the monitor, which could use up the lease.
 func (r *run) pingStart() {
@@ -102,4 +125,19 @@ func (r *run) untilSoonAfterSignal(parent context.Context) (ctx context.Context,
 		cancel(cmp.Or(context.Cause(signalled), errors.New("stopped by a signal")))
 	}()
 	return ctx, stop
+}
+
+// recordMissingCommand enters a scheduled job that cannot start on this host in its lock's
+// history. It takes no lock, so a host that has the command is not kept from running it.
+func (r *run) recordMissingCommand(err error) {
+	i := slices.IndexFunc(r.spec.Locks, func(lock Lock) bool { return lock.Options.Schedule != nil })
+	if i < 0 || !isBadCommand(err) {
+		return
+	}
+	ctx, lock := context.Background(), r.spec.Locks[i]
+	opened, failure := r.OpenLocks(ctx, lock.Target)
+	if failure == nil {
+		failure = opened[0].RecordFailedStart(ctx, lock.Options, recorded{exit.Code(err), err.Error()})
+	}
+	r.WarnOf("could not record that the job has failed to start", failure)
 }

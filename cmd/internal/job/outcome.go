@@ -129,6 +129,10 @@ func (l Locking) notStarted(err error) Outcome {
 	return o
 }
 
+func isBadCommand(err error) bool {
+	return errors.Is(err, supervise.ErrNotFound) || errors.Is(err, supervise.ErrNotExecutable)
+}
+
 // isClash reports whether err refuses a period that was claimed on another schedule, or
 // for another command.
 func isClash(err error) bool {
@@ -175,8 +179,9 @@ func (r recorded) Error() string  { return exit.Status(r.code).Error() }
 func (r recorded) ExitCode() int  { return r.code }
 func (r recorded) Reason() string { return r.reason }
 
-// Exit returns the error with which a command ends on this outcome, which has been
-// reported. It is nil for exit code 0.
+// Exit returns the outcome's exit code in the form that a command returns: an error that
+// [exit.Code] turns back into the number, and that is not logged again. After an INT it
+// names the signal, so that the process can die of it too.
 func (o Outcome) Exit() error {
 	switch {
 	case o.Signal == syscall.SIGINT:

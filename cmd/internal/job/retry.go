@@ -5,31 +5,33 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
 
-	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
 	"github.com/cloudlock-cli/cloudlock/internal/supervise"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
-// attempts executes the run and, with --retries, a new one after each that fails. It
-// returns the one whose outcome is the caller's. Only that one is made known.
-func (r *run) attempts(ctx context.Context) (*run, Outcome) {
-	if !slices.ContainsFunc(r.spec.Locks, func(lock Lock) bool { return lock.Options.Retries > 0 }) {
-		return r, r.execute(ctx)
-	}
+// A retry is what an attempt inherits from the one that failed before it.
+type retry struct {
+	failed *lockfile.Lease
+	// signalled ends with the first ending signal to any of the caller's attempts.
+	signalled context.Context
+}
+
+// executeWithRetries executes r, and a new run after each that fails for as long as the
+// lock allows one. It returns the last that counts, since only that one is announced.
+func (r *run) executeWithRetries(ctx context.Context) (*run, Outcome) {
 	// Each attempt has a supervisor of its own, and no signal may be lost between two.
 	signalled, stop := supervise.Interruptible(ctx)
 	defer stop()
 	outcome := r.execute(ctx)
 	for outcome.Started && outcome.ExitCode != 0 && r.released && signalled.Err() == nil {
 		r.setAside(signalled, outcome)
-		retry := &run{App: r.App, spec: r.spec, output: output{log: r.Log}, plan: r.plan, failed: r.lease, signalled: signalled}
-		next := retry.execute(ctx)
-		if couldNotPrepare := retry.supervisor == nil; couldNotPrepare || errors.Is(next.Cause, lockfile.ErrLastAttempt) {
+		next := &run{App: r.App, spec: r.spec, output: output{log: r.Log}, plan: r.plan, retry: &retry{r.lease, signalled}}
+		nextOutcome := next.execute(ctx)
+		if couldNotPrepare := next.supervisor == nil; couldNotPrepare || errors.Is(nextOutcome.Cause, lockfile.ErrLastAttempt) {
 			break
 		}
-		r, outcome = retry, next
+		r, outcome = next, nextOutcome
 	}
 	return r, outcome
 }
@@ -51,28 +53,12 @@ func (r *run) setAside(ctx context.Context, o Outcome) {
 	r.Log.Log(ctx, level, fmt.Sprintf("attempt %d has failed with exit status %d", r.lease.Attempt(), o.ExitCode))
 }
 
-// standBy takes the locks for a retry, if one falls to this caller.
-func (r *run) standBy() (err error) {
+// holdForRetry takes the locks again, if a retry falls to this caller and not to another host.
+func (r *run) holdForRetry(ctx context.Context) (err error) {
+	if err := r.borrow(ctx); err != nil {
+		return err
+	}
 	defer r.Stderr.EndLive()
-	r.lease, err = r.failed.StandBy(r.signalled)
+	r.lease, err = r.retry.failed.StandBy(r.retry.signalled)
 	return err
-}
-
-// recordMissingCommand enters a scheduled job that cannot start on this host in its lock's
-// history. It takes no lock, so a host that has the command is not kept from running it.
-func (r *run) recordMissingCommand(err error) {
-	i := slices.IndexFunc(r.spec.Locks, func(lock Lock) bool { return lock.Options.Schedule != nil })
-	if i < 0 || !isBadCommand(err) {
-		return
-	}
-	ctx, lock := context.Background(), r.spec.Locks[i]
-	opened, failure := r.OpenLocks(ctx, lock.Target)
-	if failure == nil {
-		failure = opened[0].RecordFailedStart(ctx, lock.Options, recorded{exit.Code(err), err.Error()})
-	}
-	r.WarnOf("could not record that the job has failed to start", failure)
-}
-
-func isBadCommand(err error) bool {
-	return errors.Is(err, supervise.ErrNotFound) || errors.Is(err, supervise.ErrNotExecutable)
 }

@@ -1,5 +1,5 @@
 // Package job takes a caller's locks and runs its work. Start at [Run], which leads
-// from a [Spec] to an [Outcome]: prepare, hold, supervise, release, notify. [Acquire]
+// from a [Spec] to an [Outcome]: prepare, hold, supervise, release, announce. [Acquire]
 // shares the first half. Nothing here knows cobra.
 package job
 
@@ -7,51 +7,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
-	"github.com/cloudlock-cli/cloudlock/cmd/internal/alert"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
-	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
 	"github.com/cloudlock-cli/cloudlock/internal/supervise"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
-// A Spec is a command line of run, checked and with its settings applied.
-type Spec struct {
-	Locking
-	// Process is the job, and how to stop it.
-	Process supervise.Spec
-	// NotFoundHint, if set, is the fix for a command that is not found.
-	NotFoundHint string
-	// Reentrant lets the job use the locks that a run around this one holds.
-	Reentrant bool
-	// Capture stores the end of the job's output under the first lock.
-	Capture bool
-	Hooks   config.Hooks
-	// Monitor is nil without --ping.
-	Monitor *alert.Monitor
-	// Env, if set, takes the place of our environment in the job's.
-	Env []string
-	// Follower is nil unless the job is a crontab's.
-	Follower Follower
-}
-
 // releaseAfterSignal is how much longer a release is given when a signal
 // arrives during it. It could otherwise last as long as the lease.
 const releaseAfterSignal = 5 * time.Second
 
-// A run is one job on its way from a Spec to an Outcome.
+// A run is one attempt at a job, on its way from a Spec to an Outcome. Each retry is a new one.
 type run struct {
 	*app.App
 	spec   Spec
 	output output
-	// failed is the lease of this caller's last attempt, if this run is to be its retry.
-	failed *lockfile.Lease
-	// signalled ends with the first ending signal to any of the caller's attempts.
-	signalled context.Context
+	// retry is nil for a caller's first attempt.
+	retry *retry
 
 	// These are set in this order, as the run proceeds.
 	supervisor *supervise.Supervisor
@@ -74,25 +49,14 @@ type run struct {
 // monitor and to the hook. The end of ctx ends a wait for the locks, and nothing else.
 func Run(ctx context.Context, a *app.App, spec Spec) Outcome {
 	r := &run{App: a, spec: spec, output: output{log: a.Log}}
-	r, outcome := r.attempts(ctx)
-	if spec.Follower == nil || outcome.Kind != Skipped {
-		spec.report(ctx, a, outcome)
+	if spec.hasRetries() {
+		last, outcome := r.executeWithRetries(ctx)
+		return last.announce(ctx, outcome)
 	}
-	if !r.hasNews(outcome) {
-		return outcome
-	}
-	ctx, stop := r.untilSoonAfterSignal(context.WithoutCancel(ctx))
-	defer stop()
-	r.notify(ctx, outcome)
-	final := r.output.passOnRest(ctx, outcome)
-	if final.Kind != outcome.Kind {
-		spec.report(ctx, a, final)
-	}
-	r.tellEnded(final)
-	return final
+	return r.announce(ctx, r.execute(ctx))
 }
 
-// execute leaves neither a lock nor a guard behind.
+// execute is one attempt, from start to end. It leaves neither a lock nor a guard behind.
 func (r *run) execute(ctx context.Context) Outcome {
 	if err := r.prepare(); err != nil {
 		r.recordMissingCommand(err)
@@ -100,14 +64,14 @@ func (r *run) execute(ctx context.Context) Outcome {
 	}
 	defer r.supervisor.Close()
 	defer r.loan.end()
-	if err := r.holdUnlessEnded(ctx); err != nil {
+	if err := r.hold(ctx); err != nil {
 		return r.spec.notStarted(err)
 	}
 	return r.release(r.superviseJob())
 }
 
-// prepare finds the command and starts the guard, to be ready by the time that the
-// store has answered.
+// prepare finds the command and starts the guard, which is the process that will be the
+// job's parent. That comes first so that it is ready by the time that the store answers.
 func (r *run) prepare() (err error) {
 	process := r.spec.Process
 	process.AwaitBackground, process.NoticeEveryStop = r.spec.hasPeriodOrKey(), r.spec.hasPeriodOrKey()
@@ -123,13 +87,14 @@ func (r *run) prepare() (err error) {
 	return err
 }
 
-// hold takes the locks that the job cannot borrow.
-func (r *run) hold(ctx context.Context) error {
-	if r.failed != nil {
-		if err := r.borrow(ctx); err != nil {
-			return err
-		}
-		return r.standBy()
+// hold takes the job's locks, apart from those that --reentrant lets it borrow from a run
+// around this one. A signal ends the wait, and so does the end of the caller's context.
+func (r *run) hold(caller context.Context) error {
+	// The lease keeps this context, so it must not be cancelled on return.
+	ctx, cancel := context.WithCancelCause(r.supervisor.Context())
+	defer context.AfterFunc(caller, func() { cancel(context.Cause(caller)) })()
+	if r.retry != nil {
+		return r.holdForRetry(ctx)
 	}
 	requests, err := r.spec.open(ctx, r.App)
 	if err != nil {
@@ -163,7 +128,8 @@ func (r *run) superviseJob() Outcome {
 	}
 	r.took = time.Since(r.began)
 	request := r.supervisor.StopRequest()
-	outputErr := r.output.settle(result.Stopped != supervise.NotStopped || result.Signal != 0 || request != 0)
+	wasStopped := result.Stopped != supervise.NotStopped || result.Signal != 0 || request != 0
+	outputErr := r.output.settle(wasStopped)
 
 	o := judge(result, lockURL, r.spec.Process.Timeout, outputErr)
 	o.StillRunning = r.finishStopping(result)
@@ -171,11 +137,6 @@ func (r *run) superviseJob() Outcome {
 		return o.unlessCutShort(request)
 	}
 	return o
-}
-
-// hasPeriodOrKey reports whether a success would record some work as done.
-func (s Spec) hasPeriodOrKey() bool {
-	return slices.ContainsFunc(s.Locks, func(lock Lock) bool { return HasPeriodOrKey(lock.Options) })
 }
 
 // release records the outcome and gives up the locks. It returns the outcome with what

@@ -33,7 +33,7 @@ func Brief(d time.Duration) string {
 	}
 }
 
-// BriefLimit is brief for a duration that the user chose, whose fraction of a
+// BriefLimit is Brief for a duration that the user chose, whose fraction of a
 // second is meant.
 func BriefLimit(d time.Duration) string {
 	if d < time.Minute {

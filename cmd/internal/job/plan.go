@@ -15,7 +15,7 @@ import (
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
-// A plan says how a job comes by each of its locks.
+// A plan says how a job comes by each of its locks. Without --reentrant it takes them all.
 type plan struct {
 	// requests are all of them, in the order given.
 	requests []lockfile.Request

@@ -11,10 +11,10 @@ import (
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
 )
 
-// refuseSlips returns an error for a command line that pflag accepts, but reads in a
+// refuseMisread returns an error for a command line that pflag accepts, but reads in a
 // way that nobody means. It needs the words as they were typed, since pflag does not
 // tell `--lock --keep` from `--lock=--keep`.
-func refuseSlips(c *cobra.Command, words []string) error {
+func refuseMisread(c *cobra.Command, words []string) error {
 	set, named := c.Flags(), false
 	for ; len(words) > 0 && words[0] != "--"; words = words[1:] {
 		word, rest := words[0], words[1:]

@@ -1,7 +1,6 @@
 package job
 
 import (
-	"context"
 	"io"
 	"time"
 )
@@ -26,11 +25,4 @@ func (r *run) tellEnded(o Outcome) {
 		r.endTold = true
 		r.spec.Follower.Ended(o, r.took)
 	}
-}
-
-// holdUnlessEnded is hold for as long as neither a signal nor the caller has ended the wait.
-func (r *run) holdUnlessEnded(caller context.Context) error {
-	ctx, cancel := context.WithCancelCause(r.supervisor.Context())
-	defer context.AfterFunc(caller, func() { cancel(context.Cause(caller)) })()
-	return r.hold(ctx)
 }

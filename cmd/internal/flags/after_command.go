@@ -43,7 +43,7 @@ func flagAfterCommand(line Line, flags ...Flag) string {
 // refuseFlagAfterCommand is for the flags without which a job would run under another
 // lock, or more often than it should.
 func refuseFlagAfterCommand(line Line) error {
-	if flag := flagAfterCommand(line, Lock, cron, every, once, sequence); flag != "" {
+	if flag := flagAfterCommand(line, Lock, cronSchedule, every, once, sequence); flag != "" {
 		return config.Usage(flag+" comes after the command, so it would go to the job", flagsFirstHint)
 	}
 	return nil

@@ -19,9 +19,8 @@ var (
 	retryDelay = Flag{Name: "retry-delay", Default: "1m", Group: skipping, Help: "the `DURATION` before each retry"}
 )
 
-// applyStandby checks the flags for catching up and retrying, and enters them for the
-// lock that has the schedule.
-func applyStandby(line Line, locks []job.Lock) error {
+// applyCatchUpAndRetries checks those flags, and enters them for the lock that has the schedule.
+func applyCatchUpAndRetries(line Line, locks []job.Lock) error {
 	given := line.given(catchUp, retries, retryDelay)
 	if len(given) == 0 {
 		return nil

@@ -20,11 +20,11 @@ var synonyms = map[string]string{
 	"rm": "destroy", "remove": "destroy", "delete": "destroy",
 }
 
-// Explain says why the command line for c was refused. A slip comes
-// first, since cobra would name only what followed from it.
+// Explain says why the command line for c was refused. A word that was misread comes
+// first, since cobra would name only what followed from that.
 func (p *Parser) Explain(c *cobra.Command, err error) error {
-	if slip := refuseSlips(c, p.words); slip != nil {
-		return slip
+	if misread := refuseMisread(c, p.words); misread != nil {
+		return misread
 	}
 	return ExplainRefusal(c, err)
 }
@@ -53,8 +53,8 @@ func ExplainRefusal(c *cobra.Command, err error) error {
 	return config.Usage(fmt.Sprintf("unknown command %q", word), commandHint(c, word))
 }
 
-// QuotesHint answers a value that the shell has split into several words.
-const QuotesHint = "a value goes after its flag, in quotes if it has spaces"
+// quotesHint answers a value that the shell has split into several words.
+const quotesHint = "a value goes after its flag, in quotes if it has spaces"
 
 // misplacedFlagHint answers a flag that belongs to another command.
 func misplacedFlagHint(c *cobra.Command, flag string) string {

@@ -25,11 +25,11 @@ func (p *Parser) LockName(c *cobra.Command, args []string) error {
 	case c.Name() == "acquire" && c.ArgsLenAtDash() >= 0:
 		return config.Usage("acquire starts no job", "for that, use `cloudlock run --lock NAME -- ./job.sh`")
 	case len(args) > 1:
-		return config.Usage(c.Name()+" takes one name", QuotesHint+"; see `"+c.CommandPath()+" --help`")
+		return config.Usage(c.Name()+" takes one name", quotesHint+"; see `"+c.CommandPath()+" --help`")
 	case strings.TrimSpace(name) == "":
 		return config.Usage("the lock's name is empty", "give it, or leave it to the settings"+exit.UnsetHint)
 	case slices.ContainsFunc(line.All(Lock), func(other string) bool { return other != name }):
-		return config.Usage("the argument contradicts --lock", "name the lock once; "+QuotesHint)
+		return config.Usage("the argument contradicts --lock", "name the lock once; "+quotesHint)
 	case line.Has(Lock):
 		return nil
 	case c.Flags().Lookup(ID.Name) != nil && len(line.given(ID, IDFile)) == 0 && isHolderID(name):
@@ -105,3 +105,15 @@ func placeholder(f *pflag.Flag) string {
 
 // TakesFile reports whether a flag's value is the name of a file.
 func TakesFile(f *pflag.Flag) bool { return placeholder(f) == "FILE" }
+
+// OnePrefix checks the arguments of a command that acts on many locks. An empty prefix
+// would stand for every lock, and is more likely a variable that is not set.
+func OnePrefix(c *cobra.Command, args []string) error {
+	switch {
+	case len(args) > 1:
+		return config.Usage(c.Name()+" takes one prefix", "call it once for each, or give a prefix that they share; "+quotesHint)
+	case len(args) == 1 && strings.TrimSpace(args[0]) == "":
+		return config.Usage("the prefix is empty", "leave it out if you mean every lock"+exit.UnsetHint)
+	}
+	return nil
+}
