@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"runtime"
 	"strconv"
 	"syscall"
 )
@@ -85,7 +86,12 @@ func (u User) credential() *syscall.Credential {
 		return nil
 	}
 	c := &syscall.Credential{Uid: uint32(u.UID), Gid: uint32(u.Groups[0])}
-	for _, group := range u.Groups {
+	groups := u.Groups
+	if runtime.GOOS == "darwin" {
+		// Its setgroups refuses more than NGROUPS_MAX, which an administrator often exceeds.
+		groups = groups[:min(len(groups), 16)]
+	}
+	for _, group := range groups {
 		c.Groups = append(c.Groups, uint32(group))
 	}
 	return c
@@ -163,15 +169,13 @@ func (j *job) signalGroup(sig syscall.Signal) {
 // askToEnd sends sig and CONT to the tree, and names those that got them. The group
 // comes last, or the search would also find what the job starts to clean up.
 func (j *job) askToEnd(sig syscall.Signal, spareGroup bool) []string {
-	// A run inside the job passes these on to its own job, which must not get a second.
-	passedOn := sig == syscall.SIGTERM || sig == syscall.SIGINT || sig == syscall.SIGQUIT
 	var asked []process
 	j.tree.each(func(p pinned) {
 		if j.script != nil && sessionOf(p.pid) == j.script.pid {
 			return // The stop command has the rest of the grace.
 		}
 		inGroup := p.group == j.tree.job
-		if leftToInnerRun := p.underGuard && passedOn; !inGroup && !leftToInnerRun {
+		if leftToInnerRun := p.underGuard && PassedOnByInnerRun(sig); !inGroup && !leftToInnerRun {
 			p.signal(sig)
 			p.signal(syscall.SIGCONT)
 		}

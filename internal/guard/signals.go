@@ -23,3 +23,9 @@ func Catch(c chan<- os.Signal, signals []syscall.Signal) {
 		}
 	}
 }
+
+// PassedOnByInnerRun reports whether a run that gets the signal stops its own job with it.
+// Whoever stops such a run must spare that job, or it would get the signal twice.
+func PassedOnByInnerRun(sig syscall.Signal) bool {
+	return sig == syscall.SIGTERM || sig == syscall.SIGINT || sig == syscall.SIGQUIT
+}

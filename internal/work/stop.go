@@ -2,6 +2,7 @@ package work
 
 import (
 	"os"
+	"runtime"
 	"slices"
 	"syscall"
 	"time"
@@ -41,15 +42,19 @@ func (s *Stop) targets() []member {
 // ask sends the stop signal, to parents first so that no script goes on to its next command.
 func (s *Stop) ask(targets []member) {
 	sig := s.work.StopSignal
-	// A run inside the work passes these on to its own job, which must not get a second.
-	passedOn := sig == syscall.SIGTERM || sig == syscall.SIGINT || sig == syscall.SIGQUIT
 	for _, m := range targets {
-		if !passedOn || !slices.ContainsFunc(m.above, func(e entry) bool { return e.name == guard.Name }) {
+		if !guard.PassedOnByInnerRun(sig) || !slices.ContainsFunc(m.above, isGuardOfRun) {
 			m.standInFor(sig)
 			m.Signal(askingSignals(sig)...)
 		}
 	}
 	s.Stopped = names(targets)
+}
+
+// isGuardOfRun goes by argv[0] on macOS, where a process has the name of its program's file
+// and cannot change it.
+func isGuardOfRun(e entry) bool {
+	return e.name == guard.Name || runtime.GOOS == "darwin" && slices.Index(arguments(e.PID), guard.Name) == 0
 }
 
 // await returns the targets that are left at an instant on the boottime clock, or none as
