@@ -1,6 +1,7 @@
 package lockfile
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/cloudlock-cli/cloudlock/internal/cause"
@@ -77,7 +78,7 @@ func whyForeign(v record.View) (hint string, why error) {
 	case record.FromJava:
 		return "once no Java job is running under it, unlock it", cause.ErrFromJava
 	case record.FromNewer:
-		return "upgrade cloudlock on this host", cause.ErrFromNewer
+		return "upgrade cloudlock on this host", errors.New("a newer cloudlock wrote it")
 	case record.Damaged:
 		return "once no job is running under it, destroy it", fmt.Errorf("%w: %w", cause.ErrDamaged, v.Damage)
 	default:

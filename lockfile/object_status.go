@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cloudlock-cli/cloudlock/internal/cause"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/object"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/queue"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
@@ -73,7 +72,7 @@ func detail(v record.View) string {
 	case v.Record.State == record.Closing:
 		return "no job is running, but a request to delete the object may still arrive, so nobody may take it until that request has expired"
 	case v.Record.HasHolder() && v.Record.Holder.Pending:
-		return cause.ErrPending.Error()
+		return "its job has not started: it is waiting for its other locks, or for the slots to empty"
 	case v.Record.HasHolder() && v.Survivors() != "":
 		return "its job could not be stopped, and keeps the lock until this has ended: " + v.Survivors()
 	case v.StepRunning():

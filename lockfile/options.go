@@ -121,7 +121,7 @@ func (o Options) checkSlots() error {
 	case o.Slots < 0 || o.Slots > slot.MaxCount:
 		return invalidError{cause.ErrSlotCount}
 	case numbered && named, o.Shared && (numbered || named):
-		return invalidError{cause.ErrSlotKinds}
+		return invalid("a caller takes one of several numbered slots, one from a pool, or a shared one")
 	case named && (len(o.Pool) == 0 || len(o.Pool) > maxPoolSize):
 		return invalid("the pool has %d names, but %w", len(o.Pool), cause.ErrSlotName)
 	}

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/cloudlock-cli/cloudlock/internal/cause"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
 )
 
@@ -29,9 +28,9 @@ func settle(requests []Request, kind record.Kind) ([]Request, error) {
 		}
 		switch {
 		case lock.bucket.traits.URL != first.bucket.traits.URL:
-			return nil, invalid("%s and %s: %w", first.URL(), lock.URL(), cause.ErrOtherBucket)
+			return nil, invalid("%s and %s: locks that are taken together must be in one bucket", first.URL(), lock.URL())
 		case slices.ContainsFunc(requests[:i], func(r Request) bool { return r.Lock.key == lock.key }):
-			return nil, invalid("%s: %w", lock.URL(), cause.ErrSameLock)
+			return nil, invalid("%s: it is named twice", lock.URL())
 		}
 		if err := o.check(kind); err != nil {
 			return nil, err
