@@ -1,6 +1,7 @@
 package lockfile_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/cloudlock-cli/cloudlock/lockfile"
+	"github.com/cloudlock-cli/cloudlock/lockfile/internal/queue"
 )
 
 // putGolden stores a golden file, at the time at which they are all set.
@@ -75,4 +77,57 @@ func TestGoldenQueueAndOutputKeepTheirMeaning(t *testing.T) {
 			b.Errorf("%+v", o)
 		}
 	})
+}
+
+func TestGoldenSurvivorsKeepTheirMeaning(t *testing.T) {
+	for _, name := range []string{"format1-survivors.json", "format1-step-survivors.json"} {
+		onBench(t, func(b *bench) {
+			b.putGolden("", name)
+			_, err := b.lock().Unlock(b.Context(), lockfile.UnlockOptions{})
+			if holder := want[*lockfile.BusyError](b, err).Status.Holder; holder.Survivors != "PID 4250 (rsync)" {
+				b.Errorf("%s: %+v", name, holder)
+			}
+		})
+	}
+}
+
+func TestGoldenBuildsKeepTheirMeaning(t *testing.T) {
+	onBench(t, func(b *bench) {
+		b.putGolden("", "format3-builds.json")
+		b.putGolden(".cloudlock-output-failed", "output1-build.txt")
+		output, err := b.lock().Output(b.Context(), true)
+		b.must(err)
+		time.Sleep(time.Minute) // the holder, who was rolling back, is dead
+
+		var runs []string
+		for _, run := range append(b.status().History(), output.PastRun) {
+			runs = append(runs, fmt.Sprint(*run.Sequence, " ", run.EndedAt.Format(time.TimeOnly), " ", run.CIURL))
+		}
+		const build41 = "41 01:01:10 https://ci.example/jobs/8"
+		if got := strings.Join(runs, "|"); got != "39 02:00:03 https://ci.example/jobs/9|"+build41+"|40 00:01:00 |"+build41 {
+			b.Error(got)
+		}
+	})
+}
+
+func TestGoldenPausedSlotKeepsItsMeaning(t *testing.T) {
+	onBench(t, func(b *bench) {
+		b.putGolden("", "format2-free.json")
+		b.putGolden(".cloudlock-slot-blue", "format3-slot-paused.json")
+		_ = want[*lockfile.BusyError](b, b.run(fromPool("blue"), fail))
+		b.must(b.run(fromPool("green"), succeed))
+		b.must(b.run(plain, succeed))
+	})
+}
+
+func TestGoldenCrowdedQueueOpensWhole(t *testing.T) {
+	body, err := os.ReadFile("testdata/queue1-crowd.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	q, ok := queue.Parse(body)
+	again, _ := q.Encode(q.Write, lockfile.MaxRecordSize)
+	if !ok || !bytes.Equal(bytes.TrimSpace(again), bytes.TrimSpace(body)) {
+		t.Errorf(" got %s\nwant %s", again, body)
+	}
 }
