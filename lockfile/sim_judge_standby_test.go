@@ -2,6 +2,7 @@ package lockfile_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -49,6 +50,20 @@ func (n *nights) judgeAttempts(start int64, tries []*try) {
 		case n.waived[tries[i-1].id] || !n.revokedAt[tries[i-1].tenure.occupant].IsZero():
 			n.violate("the period %d is retried after an operator has stopped it", start)
 		}
+	}
+}
+
+// judgeLeaving checks that no pause, busy lock or outage sends a caller who stands by away
+// from a run that nobody has claimed, while it could still be made.
+func (n *nights) judgeLeaving(p *process, start time.Time, err error) {
+	o := n.options
+	if o.CatchUp == 0 && o.Retries == 0 || lockfile.FaultOf(err) == lockfile.Unusable {
+		return
+	}
+	left := start.Add(cmp.Or(o.CatchUp, n.period)).Sub(p.wall())
+	claimed := n.ledger("a").has(func(x *wish) bool { return x.Schedule != nil && x.claimed && x.task.start >= start.Unix() })
+	if left > 0 && !claimed {
+		n.violate("host %d leaves the period %d unclaimed, with %s to spare: %v", p.number, start.Unix(), left, err)
 	}
 }
 

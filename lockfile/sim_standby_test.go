@@ -145,7 +145,11 @@ func (n *nights) fire(p *process, r *rand.Rand, start time.Time) {
 		if !lease.ScheduledAt().Equal(start) {
 			n.fail("a job for %s is told %s", start, lease.ScheduledAt())
 		}
-		result := p.work(lease, between(r, time.Millisecond, pick(r, n.ttl/10, n.ttl, 3*n.ttl)), pick(r, nil, errJob, errJob, errJob))
+		length := between(r, time.Millisecond, pick(r, n.ttl/10, n.ttl, 3*n.ttl))
+		if n.operators && r.IntN(4) == 0 {
+			n.unlockIn(between(r, 1, length), rand.New(rand.NewPCG(r.Uint64(), 2)))
+		}
+		result := p.work(lease, length, pick(r, nil, errJob, errJob, errJob))
 		if errors.As(result, &t.jobEnd) {
 			n.mu.Lock()
 			defer n.mu.Unlock()
@@ -159,8 +163,18 @@ func (n *nights) fire(p *process, r *rand.Rand, start time.Time) {
 	n.note(fmt.Sprintf("host %d leaves the period %d with %T", p.number, start.Unix(), err))
 	if ctx.Err() != nil {
 		err = errInterrupted
+	} else {
+		n.judgeLeaving(p, start, err)
 	}
 	n.answers[start.Unix()] = append(n.answers[start.Unix()], err)
+}
+
+// unlockIn has an operator come while a job runs, which chance alone would seldom bring about.
+func (n *nights) unlockIn(d time.Duration, r *rand.Rand) {
+	n.inFlight.Go(func() {
+		time.Sleep(d)
+		_ = n.newHost(51).spawn().unlock(r, "a")
+	})
 }
 
 var errInterrupted = errors.New("the caller was killed or interrupted")

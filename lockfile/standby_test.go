@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -367,6 +368,70 @@ func TestFailureIsReportedWhenThePeriodEndsBeforeItsRetry(t *testing.T) {
 	}
 }
 
+func TestFailureIsReportedAtOnceIfNoRetryCouldFollow(t *testing.T) {
+	onBench(t, func(b *bench) {
+		if got := b.fire(1, twoRetries, lasting(59*time.Minute, errJob)).outcome(); got != "1 attempts: fails" {
+			b.Error(got)
+		}
+		b.wantElapsed("the caller reports", 59*time.Minute, 59*time.Minute)
+	})
+}
+
+func TestNoRetryStartsInTheLastMomentsOfAPeriod(t *testing.T) {
+	onBench(t, func(b *bench) {
+		f := b.fire(2, twoRetries, fail)
+		b.pause(time.Hour - 4*time.Second)
+		if got := f.outcome(); got != "1 attempts: fails, skips" {
+			b.Error(got)
+		}
+	})
+}
+
+func TestSlowHostSkipsOnceALaterPeriodHasBeenAttempted(t *testing.T) {
+	onBench(t, func(b *bench) {
+		time.Sleep(time.Hour)
+		_ = b.run(hourly, fail)
+		for _, options := range []lockfile.RunOptions{hourly, twoRetries} {
+			_ = want[*lockfile.SkippedError](b, b.lockAt(-time.Minute).Run(b.Context(), options, fail))
+		}
+		b.wantElapsed("both have gone", time.Hour, time.Hour)
+	})
+}
+
+// The period ends sooner for a host whose clock is fast, so that one reports the death.
+func TestNoRetryFollowsTheReportOfADeath(t *testing.T) {
+	onBench(t, func(b *bench) {
+		options := lockfile.RunOptions{Schedule: everyHour, Retries: 2, RetryDelay: 3 * time.Minute}
+		f := b.fire(2, options, lasting(55*time.Minute, lockfile.ErrStillRunning))
+		_ = want[*lockfile.DiedError](b, b.lockAt(2*time.Minute).Run(b.Context(), options, fail))
+		if got := f.outcome(); got != "1 attempts: dies, skips" {
+			b.Error(got)
+		}
+	})
+}
+
+func TestReportedAttemptCannotBeWithdrawn(t *testing.T) {
+	onBench(t, func(b *bench) {
+		options := lockfile.RunOptions{Schedule: everyHour, Retries: 1}
+		_ = b.run(hourly, fail)
+		var cutOff atomic.Bool
+		lease, err := b.through(key, func(ctx context.Context, r storeCall) error {
+			if cutOff.Load() {
+				return fault(lockfile.Unknown)
+			}
+			return r.send(ctx)
+		}).Hold(b.Context(), options)
+		b.must(err)
+		cutOff.Store(true)
+		_ = want[*lockfile.DiedError](b, b.run(options, fail))
+		cutOff.Store(false)
+		_ = lease.Release(lockfile.ErrNotStarted)
+		if got := b.attempt(options); got != "skips" {
+			b.Error(got, b.body())
+		}
+	})
+}
+
 func TestStandbyTakesOverSoonAndAsksLittle(t *testing.T) {
 	for _, c := range []struct{ ttl, delay time.Duration }{{3 * time.Second, time.Second}, {10 * time.Second, time.Second}, {time.Minute, time.Minute}} {
 		for _, life := range []time.Duration{0, 1700 * time.Millisecond, 25 * time.Second, 10 * time.Minute} {
@@ -400,6 +465,7 @@ func TestUnlockSettlesThePeriod(t *testing.T) {
 		"running":          {forever, 0, false, "1 attempts: loses, skips, skips"},
 		"running, at once": {forever, 0, true, "1 attempts: loses, skips, skips"},
 		"dead":             {die, 70 * time.Second, false, "1 attempts: dies, skips, skips"},
+		"about to fail":    {lasting(time.Second, errJob), 0, false, "1 attempts: fails, skips, skips"},
 		"between attempts": {fail, 10 * time.Second, false, "1 attempts: fails, skips, skips"},
 	} {
 		onBench(t, func(b *bench) {
