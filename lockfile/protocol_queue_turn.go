@@ -34,6 +34,7 @@ type line struct {
 	scan  scan
 
 	looks      int
+	lookBegan  clock.Instant
 	mainReadAt clock.Instant
 	// dueAt is when the look should have begun that follows the last to see the queue.
 	dueAt clock.Instant
@@ -84,7 +85,7 @@ func (l *line) isThrottledClaim(err error) bool {
 func (l *line) try(ctx context.Context, p object.Policy) error {
 	h, q := l.h, l.queue
 	l.looks++
-	l.look = queue.Look{}
+	l.look, l.lookBegan = queue.Look{}, h.bucket.clock.Now()
 	if l.looks == 1 {
 		if q.refresh(ctx, 0); len(q.rivals()) == 0 && !l.mustJoinFirst() {
 			l.scan.hasSwept = true
@@ -295,6 +296,7 @@ func (l *line) stand(ctx context.Context, lock Status) (pause time.Duration, pla
 	parked := q.leadsGroup() && l.isParked() // the first speaks for its group
 	l.mustWrite = l.mustWrite || len(verdict.Dead) > 0 || parked != q.me.Parked
 	q.me.Calls, q.me.Parked = verdict.Calls, parked
+	l.pace.LookTime = c.Now() - l.lookBegan
 	wake := c.After(min(nextPause(c, &l.pace, l.rank(), lock), verdict.Next))
 	if !q.joined || l.mustWrite || verdict.Write {
 		wrote := q.enter(ctx, min(wake, l.h.waitUntil))

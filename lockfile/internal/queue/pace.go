@@ -15,6 +15,8 @@ const (
 type Pace struct {
 	// Abreast is how many of the waiters can be served at once, if that is more than one.
 	Abreast int
+	// LookTime is how long the last look took.
+	LookTime time.Duration
 
 	// These describe the last look.
 	looked bool
@@ -55,9 +57,10 @@ func (p *Pace) Next(now time.Duration, rivals int, holder string, heldFor time.D
 		// A hand-over adds a small part to the job before it, or to those before that.
 		return min(5*time.Millisecond+max(min(unit, still/16), p.step()/32), firstPause)
 	}
-	// While the line moves, a waiter wakes half-way to its turn.
+	// While the line moves, a waiter wakes half-way to its turn. No place is gained faster
+	// than a look, so a store that is overloaded gets fewer requests, and not more.
 	places, abreast := time.Duration(rivals), time.Duration(min(max(p.Abreast, 1), 4))
-	whileMoving := places * max(p.step()/2, 15*time.Millisecond/abreast)
+	whileMoving := places * max(p.step()/2, max(15*time.Millisecond, p.LookTime)/abreast)
 	whileStill := unit * min(places/max(abreast, 2)+1, 10)
 	return min(max(whileMoving+whileStill, 15*time.Millisecond), time.Second+places*250*time.Millisecond, longestPause)
 }
