@@ -141,7 +141,9 @@ func TestScriptsThatBorrowWithoutNamingAProcessTakeTurnsToo(t *testing.T) {
 		mkdir inside && cloudlock run --id $id sleep 0.3 && rmdir inside || exit
 		sleep 600 & cloudlock release --id $id
 		echo >$1; until [ -e $2 ]; do sleep 0.05; done; kill $!`)
-	container := s.isolate(lockTheRest + `sh inner.sh a b & sh inner.sh b a && wait $!`)
+	container := s.isolate(lockTheRest + `sh inner.sh a b & sh inner.sh b a && wait $! || exit
+		sh -c 'cloudlock acquire --reentrant; sleep 600 & echo $! >daemon'
+		cloudlock run --reentrant true && kill $(cat daemon)`)
 	s.expectFile("status", "0")
 	s.leave(container)
 }
@@ -207,6 +209,15 @@ func TestWhatAReleaseWouldSpareCannotBorrowTheLock(t *testing.T) {
 		cloudlock run --reentrant true; beside=$?
 		echo >done; cloudlock run --wait forever true; echo $(cat held earlier) $beside $? >results; wait`)
 	s.expectFile("results", "0 75 75 0")
+	s.leave(container)
+}
+
+func TestAWaiterThatItsScriptsLockComesToCoverDoesNotWaitForItself(t *testing.T) {
+	s := newScene(t)
+	container := s.isolate(`(` + lockTheRest + `echo >held; until [ -s waiting ]; do sleep 0.05; done) &
+		until [ -e held ]; do sleep 0.05; done
+		cloudlock run --wait forever true 2>waiting`)
+	s.expectFile("status", "64")
 	s.leave(container)
 }
 

@@ -116,7 +116,10 @@ const nestingRecheck = 2 * time.Second
 type nestingWatch struct {
 	// toRecheck holds the requests whose lock could not be read, or in which a run
 	// around this one has a slot. An exclusive caller may yet come between the two.
-	toRecheck   []lockfile.Request
+	toRecheck []lockfile.Request
+	// outside holds them all while nothing is around this process. Its script may yet come
+	// to hold one, through another subshell.
+	outside     []lockfile.Request
 	lastRecheck time.Time
 }
 
@@ -124,6 +127,7 @@ type nestingWatch struct {
 func watchNesting(ctx context.Context, requests []lockfile.Request) (*nestingWatch, error) {
 	w := &nestingWatch{}
 	if !mayBeNested(requests) {
+		w.outside = requests
 		return w, nil
 	}
 	w.toRecheck = requests
@@ -158,6 +162,9 @@ func (w *nestingWatch) recheck(ctx context.Context) error {
 		return nil
 	}
 	w.lastRecheck = time.Now()
+	if len(w.outside) > 0 && renewer.CoversAny(w.outside) {
+		w.toRecheck, w.outside = w.outside, nil
+	}
 	return w.check(ctx)
 }
 

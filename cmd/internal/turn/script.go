@@ -94,6 +94,16 @@ func EndScript(id string) *work.Stop {
 	return stop
 }
 
+// goesOn counts the children only of a guarded script. Another may have left a daemon, and its
+// release to a later step.
+func (s script) goesOn() bool {
+	if !s.Guarded {
+		return !s.Work.Root.Ended()
+	}
+	_, alive := s.Work.Witness()
+	return alive
+}
+
 func (s script) remove() { _ = os.RemoveAll(s.dir) }
 
 // liveScripts also removes the files of those that have ended.
@@ -110,7 +120,7 @@ func liveScripts() (scripts []script) {
 		if text, err := os.ReadFile(file); err != nil || json.Unmarshal(text, &s) != nil || s.Work == nil {
 			continue
 		}
-		if _, alive := s.Work.Witness(); alive {
+		if s.goesOn() {
 			scripts = append(scripts, s)
 		} else {
 			s.remove()
