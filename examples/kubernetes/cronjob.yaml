@@ -1,5 +1,6 @@
 # A nightly job in an image that has no cloudlock. Apply it to any number of
-# clusters: a Job completes only if that night's run has succeeded in one of them.
+# clusters: a Job completes only if that night's run has succeeded in one of them,
+# or an operator has called it off with `cloudlock pause` or `unlock`.
 #
 # Workload identity on GKE: grant roles/storage.objectUser on the bucket to
 # principal://iam.googleapis.com/projects/PROJECT_NUMBER/locations/global/workloadIdentityPools/PROJECT_ID.svc.id.goog/subject/ns/NAMESPACE/sa/backup

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
@@ -89,6 +90,10 @@ type run struct {
 	ctrlC bool
 	// doubtUntil, unless zero, is when a signal to the wrapper stops explaining the job's end.
 	doubtUntil time.Duration
+	// ambiguous is the last signal that stops some programs and reloads others, such as HUP.
+	// It was a request to stop if the job has ended within the grace.
+	ambiguous   syscall.Signal
+	ambiguousAt time.Duration
 
 	exited bool // result holds the job's status
 	done   bool
@@ -229,6 +234,8 @@ func (r *run) noteSignal(sig syscall.Signal) {
 		r.signals.interrupt()
 	case asksToStop:
 		r.stopRequest = cmp.Or(r.stopRequest, sig)
+	case slices.Contains(guard.EndingSignals, sig) && (!r.exited || boottime.Now() < r.doubtUntil):
+		r.ambiguous, r.ambiguousAt = sig, boottime.Now()
 	}
 }
 
@@ -265,6 +272,9 @@ func (r *run) endJob() {
 	}
 	if r.ctrlC {
 		r.stopRequest = cmp.Or(r.stopRequest, syscall.SIGINT)
+	}
+	if r.spec.NoticeEveryStop && r.doubtUntil-r.ambiguousAt <= max(r.spec.Grace, time.Second) {
+		r.stopRequest = cmp.Or(r.stopRequest, r.ambiguous)
 	}
 }
 

@@ -56,8 +56,9 @@ type Spec struct {
 	// unless LeaveChildren spares them. A process that has left the session is none.
 	AwaitBackground bool
 	// NoticeEveryStop makes [Supervisor.StopRequest] also know of a Ctrl-C that goes straight
-	// to the job, and of a signal to every process that reaches this one last. The first takes
-	// one more process on a terminal, and the second a short wait after an exit status of 0.
+	// to the job, of a signal to every process that reaches this one last, and of one such as
+	// HUP soon after which the job ends. That takes one more process on a terminal, and a
+	// short wait after an exit status of 0.
 	NoticeEveryStop bool
 	// StopCommand, unless empty, is a script that runs when the job is asked to stop or
 	// is killed. It has the job's environment, and shares the job's grace.

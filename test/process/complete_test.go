@@ -32,6 +32,19 @@ func TestJobThatWasAskedToStopCompletesNothing(t *testing.T) {
 	})
 }
 
+func TestHangUpCompletesNothingUnlessTheJobGoesOn(t *testing.T) {
+	s := newScene(t)
+	holder := s.run("--once=3", "--grace=1h", "-c", "trap 'exit 0' HUP; "+idleJob)
+	s.awaitJob()
+	holder.signal(syscall.SIGHUP)
+	holder.expect(129, "asked to stop")
+
+	holder = s.run("--once=3", "--grace=0", "-c", "trap 'sleep 1.5; exit 0' HUP; echo >ready; "+untilFinish)
+	s.await("ready")
+	holder.signal(syscall.SIGHUP)
+	holder.expect(0)
+}
+
 func TestSignalToEveryProcessCompletesNothingIfTheJobHasItFirst(t *testing.T) {
 	s := newScene(t)
 	// The job's child passes the signal on a moment after the job has ended.
