@@ -104,8 +104,8 @@ func (a *cli) unlockWaitLine(ctx context.Context) func(lockfile.Status) {
 // risks. Both are empty if the holder will notice.
 func whyUnlockWaits(s lockfile.Status) (why, risk string) {
 	switch {
-	case s.Unattended:
-		return "acquire took this lock, and unless that was for a script or a GitHub job nothing will stop the work", "whatever its holder is still doing may overlap the next job"
+	case s.Unattended && !s.Guarded:
+		return "acquire took this lock without --while-pid, and nothing will stop the work", "whatever its holder is still doing may overlap the next job"
 	case s.State == lockfile.Closing:
 		return "a request to delete the object may still arrive", "that delete could then free it under the next job, and let two overlap"
 	case s.Holder == nil:

@@ -59,6 +59,7 @@ func (f *file) status() Status {
 		s.HeldFor = max(0, v.Date.Sub(v.AcquiredAt()))
 		s.Holder.Survivors = v.Survivors()
 		s.Unattended = r.Holder.Kind == record.ByAcquire && !v.StepRunning()
+		s.Guarded = r.Holder.Guarded
 	}
 	return s
 }

@@ -85,8 +85,10 @@ type Status struct {
 	// zero unless the state is [Held] or [Revoked].
 	HeldFor time.Duration
 	// Unattended is set when the lock is held or revoked, [Lock.Acquire] took it,
-	// and no step is running. Nobody then renews the lease or notices a revocation.
+	// and no step is running. Unless it is Guarded, no work then stops for a revocation.
 	Unattended bool
+	// Guarded is set if [Lock.Attend] has been called for the holder.
+	Guarded bool
 	// ExpiresIn is what is left of the lease, which may be [Forever].
 	ExpiresIn time.Duration
 	// AvailableIn is what is left of a minimum hold.

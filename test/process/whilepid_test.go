@@ -250,7 +250,10 @@ func TestNeitherAnotherHostNorAStepFreesTheLockUnderAScript(t *testing.T) {
 			s := newScene(t)
 			container := s.isolate(`mkdir tmp; TMPDIR=tmp cloudlock acquire --while-pid $$ --ttl 15s >id; ` + keepAlive + hiddenChild + `sleep 600`)
 			s.await("hidden")
-			s.shell(end + " && cloudlock run flock --nonblock alive true").expect(0)
+			said := s.shell(end + " && cloudlock run flock --nonblock alive true").expect(0).messages()
+			if strings.Contains(said, "nothing will stop") {
+				t.Error("unlock does not know that the script is guarded")
+			}
 			s.leave(container, "revoked")
 		})
 	}
