@@ -197,10 +197,13 @@ func (l *line) queueAge() time.Duration {
 // whether the caller's turn has come, or that of the first in line.
 func (l *line) mainAge() time.Duration {
 	q, v := l.queue, l.h.main.view()
-	decides := q.me.Want.Whole() || v.Busy() || v.Paused() || l.readersFit()
+	shut := v.Busy() || v.Paused()
+	decides := q.me.Want.Whole() || shut || l.readersFit()
 	switch {
 	case q.line[0].Want.Whole(), q.leadsGroup() && decides:
 		return 0
+	case shut && l.queueAge() > 0:
+		return 0 // the look would otherwise read nothing, since no slot is read until the lock opens
 	case l.isAlert():
 		return 5 * justRead
 	default:

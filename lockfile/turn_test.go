@@ -94,3 +94,21 @@ func TestLateWithdrawalOfASequenceForgetsNoJobThatRanMeanwhile(t *testing.T) {
 		})
 	}
 }
+
+// The second has last seen the whole lock shut, and the first gives no sign in the queue.
+func TestSecondWaiterForOneSlotNoticesThatTheLockHasOpened(t *testing.T) {
+	for name, shut := range map[string]func(*bench, time.Duration){
+		"held":   func(b *bench, d time.Duration) { b.start(plain, lasting(d, nil)) },
+		"paused": func(b *bench, d time.Duration) { b.pause(d) },
+	} {
+		for _, d := range []time.Duration{10 * time.Second, 40 * time.Second, 50 * time.Second} {
+			onBench(t, func(b *bench) {
+				shut(b, d)
+				b.start(patient(fromPool("blue")), lasting(time.Second, nil))
+				time.Sleep(time.Second)
+				b.must(b.run(patient(fromPool("blue")), succeed))
+				b.wantElapsed(name+": the second is served", d, d+7*time.Second)
+			})
+		}
+	}
+}
