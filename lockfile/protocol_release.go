@@ -52,12 +52,12 @@ func (h *holding) release(ctx context.Context, end *record.Run) error {
 				next = next.WithHold(h.holdLeft())
 			}
 			return edit{free, next}, nil
-		case end == nil && v.Busy() && v.TakesNotes() && v.Record.HasClaimToWithdraw(id):
+		case end == nil && v.Busy() && v.TakesNotes() && h.hasClaimIn(v):
 			// The caller's lease has run out, and another has the lock for other work.
 			next := v.Carried()
 			h.work.withdraw(&next, id)
 			return edit{write, next}, nil
-		case f.LostReplies() > lostBefore && (end != nil || !v.Record.HasClaimToWithdraw(id)):
+		case f.LostReplies() > lostBefore && (end != nil || !h.hasClaimIn(v)):
 			return edit{}, nil // an earlier try has landed, and others have moved on
 		case end == nil && h.work.claims() && f.obstacle() == nil:
 			// The caller's claim may yet land, and spend the period or sequence. Any write stops that.
@@ -69,6 +69,12 @@ func (h *holding) release(ctx context.Context, end *record.Run) error {
 			return edit{}, f.lostError(id)
 		}
 	})
+}
+
+// hasClaimIn reports whether v has a claim that this call made. A step has its lock's ID, but
+// the sequence is not its own.
+func (h *holding) hasClaimIn(v record.View) bool {
+	return h.work.claims() && v.Record.HasClaimToWithdraw(h.holder.ID)
 }
 
 // freed returns the caller's record without its lease, and with what has become of its work.
@@ -92,7 +98,7 @@ func (h *holding) freed(v record.View, end *record.Run) record.Record {
 // an error it may still be taken.
 func (h *holding) giveBack(ctx context.Context) error {
 	if v := h.file.view(); !h.owns(v) {
-		if h.file.LostReplies() == 0 && !v.Record.HasClaimToWithdraw(h.holder.ID) {
+		if h.file.LostReplies() == 0 && !h.hasClaimIn(v) {
 			return nil
 		}
 		h.file.Forget()

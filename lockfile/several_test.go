@@ -235,3 +235,16 @@ func TestCallerOutlastsAClaimThatIsWithdrawnAtOnce(t *testing.T) {
 		})
 	}
 }
+
+func TestStepThatIsRefusedWithdrawsNoSequenceOfItsLock(t *testing.T) {
+	onBench(t, func(b *bench) {
+		held, err := b.lock().Acquire(b.Context(), build(10).Options)
+		b.must(err)
+		step := lockfile.RunOptions{ID: held.Holder.ID}
+		b.start(step, lasting(time.Minute, nil))
+		_ = want[*lockfile.BusyError](b, b.run(step, fail))
+		if s := b.status(); s.Sequence == nil || *s.Sequence != 10 {
+			b.Error(b.body())
+		}
+	})
+}
