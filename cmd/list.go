@@ -29,7 +29,7 @@ func newListCommand(a *cli) *cobra.Command {
 be a URL. This never writes, and does not read objects too large to be locks.
 
 RUNS shows the last ten runs, with the newest on the right: "." succeeded,
-"X" failed, and "o" was acquired and released.
+"X" failed, "-" was missed, and "o" was acquired and released.
 
 On a terminal the table fits the screen, and the locks that need attention come
 last: "!" is critical, "*" a warning and "?" unknown, as in check. A pipe gets

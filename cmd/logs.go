@@ -88,11 +88,11 @@ func (o *logsOptions) latestRun(status lockfile.Status) *lockfile.PastRun {
 }
 
 func (o *logsOptions) explainAbsence(a *cli, status lockfile.Status, latest *lockfile.PastRun) {
-	problem, hint := status.Lock+" has no run on record", "check the lock's name; only `cloudlock run --capture` stores output"
+	problem, hint := status.Lock+" has no run on record", "check the lock's name; output is stored only by `run --capture` or `cron --capture`"
 	switch {
 	case latest != nil:
 		problem = status.Lock + " has no output for its run that " + words.Run(latest)
-		hint = "only `cloudlock run --capture` stores output, and only if its host outlives the job"
+		hint = "output is stored only by `run --capture` or `cron --capture`, and only if its host outlives the job"
 	case o.failed && status.LastSuccess != nil:
 		problem, hint = status.Lock+" has no failed run on record", "drop --failed to see the last run"
 	case status.State == lockfile.Held:
