@@ -135,8 +135,8 @@ func TestASlowCredentialHelperIsWaitedFor(t *testing.T) {
 	env := append(withoutIdentity(t, testenv.AWS), "AWS_CONFIG_FILE="+config)
 	// These all wait at once.
 	others := map[string]*process{}
-	for _, command := range []string{"doctor", "status", "list"} {
-		others[command] = startProgram(t, env, testenv.Binary(t), command, "--lock", "other")
+	for _, command := range []string{"doctor", "status other", "list"} {
+		others[command] = startProgram(t, env, testenv.Binary(t), strings.Fields(command)...)
 	}
 	run(t, env).wantRan(t)
 	for command, p := range others {

@@ -115,6 +115,12 @@ func TestADeadHoldersLockIsTakenOnTheStoresClock(t *testing.T) {
 				hold(t, env, leaseFlag).crash()
 				time.Sleep(recovery + time.Second) // a renewal may have been on its way
 				run(t, env).wantRan(t)
+				if kind == testenv.OSS && shift < 0 {
+					// Only the replies are shifted, so the server refuses the delete as too old.
+					// The lock is then freed by a write.
+					run(t, env).wantRan(t)
+					return
+				}
 				wantReleased(t, b)
 			})
 		}
