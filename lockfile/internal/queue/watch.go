@@ -229,7 +229,7 @@ func (g *group) follow(old *group, alive bool, look Look, elapsed time.Duration)
 	if g.hadTurn && old.hadTurn {
 		g.idle = old.idle + elapsed
 	} else if first == old.ids[0] {
-		g.idle = old.idle
+		g.idle = max(old.idle, min(old.idle+elapsed, 0)) // the time granted after an answer runs out regardless
 	}
 	if first != old.ids[0] {
 		return
