@@ -186,11 +186,19 @@ func (l *line) queueAge() time.Duration {
 	switch {
 	case l.watch.AwaitsBeats(), l.isAlert() && len(l.queue.rivals()) > 0:
 		return 0
-	case l.queue.leadsGroup():
+	case l.queue.leadsGroup(), l.mayHaveToBeat():
 		return lately
 	default:
 		return longAgo
 	}
+}
+
+// mayHaveToBeat reports whether the caller would have that duty if the others of its group
+// gave up, which only the queue shows. In a line where all want the same, it would either
+// have no such duty or be awaiting their beats.
+func (l *line) mayHaveToBeat() bool {
+	want := l.queue.me.Want
+	return !want.Single() && slices.ContainsFunc(l.queue.rivals(), func(w queue.Waiter) bool { return !w.Want.Equal(want) })
 }
 
 // mainAge is queueAge for the main object, which is read at each look if it alone says

@@ -3,6 +3,7 @@ package lockfile_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -110,5 +111,27 @@ func TestSecondWaiterForOneSlotNoticesThatTheLockHasOpened(t *testing.T) {
 				b.wantElapsed(name+": the second is served", d, d+7*time.Second)
 			})
 		}
+	}
+}
+
+// Once the head of the line has given up, the next who wants the whole lock has to beat.
+func TestWaiterKeepsItsPlaceWhenTheFirstOfItsGroupGivesUp(t *testing.T) {
+	for _, held := range []time.Duration{22 * time.Second, 25 * time.Second, 28 * time.Second} {
+		onBench(t, func(b *bench) {
+			b.start(plain, lasting(held, nil))
+			served := make(chan int, 4)
+			arrivals := []time.Duration{0, time.Second, 2 * time.Second, 12 * time.Second}
+			for i, options := range []lockfile.RunOptions{waiting(10 * time.Second), patient(inSlots(2)), patient(plain), patient(plain)} {
+				b.sleepUntil(arrivals[i])
+				b.start(options, func(context.Context, *lockfile.Lease) error { served <- i; return nil })
+			}
+			b.sleepUntil(held - time.Second)
+			if waiters := b.status().Waiters(); len(waiters) != 3 {
+				b.Errorf("after %s, %d of 3 are in the queue", b.elapsed(), len(waiters))
+			}
+			if order := []int{<-served, <-served, <-served}; !slices.IsSorted(order) {
+				b.Errorf("they are served in the order %v", order)
+			}
+		})
 	}
 }
