@@ -9,6 +9,6 @@ import (
 	"github.com/cloudlock-cli/cloudlock/cmd"
 )
 
-// main is not reached by the guard processes, which are this program under another argv[0].
-// The init functions of internal/guard and internal/work run those.
+// main is not reached by helpers such as the job's guard, which are this program under
+// another argv[0]. The init functions of guard, supervise and work, in internal, run those.
 func main() { os.Exit(cmd.Main(os.Args[1:])) }
