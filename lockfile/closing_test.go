@@ -34,9 +34,10 @@ func TestALockIsClosedForAsLongAsItsDeleteIsValidAndLittleLonger(t *testing.T) {
 		},
 	} {
 		onBench(t, func(b *bench) {
-			var validUntil time.Time
-			b.store = unconditional{b.mem, &validUntil}
+			var last time.Time
+			b.store = unconditional{b.mem, &last}
 			remove(b)
+			validUntil := last // The waiter's queue will be deleted too.
 			if got := validUntil.Sub(b.began); got.Round(10*time.Second) != life {
 				b.Errorf("the delete is valid for %s, want %s", got, life)
 			}
