@@ -46,6 +46,7 @@ func ProblemsOf(s lockfile.Status, late time.Duration) []Problem {
 		p.Lock = s.Lock
 		found = append(found, p)
 	}
+	s.LastRun = lastResult(s)
 	for _, part := range state.Parts(s) {
 		if p, ok := faultOf(part); ok && (p.Kind != Failed || !isOvertaken(s, part, late)) {
 			add(unlessRetrying(p, part))
@@ -73,6 +74,20 @@ func ProblemsOf(s lockfile.Status, late time.Duration) []Problem {
 	}
 	slices.SortStableFunc(found, byUrgency)
 	return found
+}
+
+// lastResult returns the run by which a lock is judged. To hold a scheduled job's lock for
+// a while, as for maintenance, does not make up for its failure.
+func lastResult(s lockfile.Status) *lockfile.PastRun {
+	if s.Period == nil || s.LastRun == nil || s.LastRun.Outcome != lockfile.Released {
+		return s.LastRun
+	}
+	for _, run := range s.History() {
+		if run.Outcome == lockfile.Failed || run.Outcome == lockfile.Succeeded {
+			return &run
+		}
+	}
+	return s.LastRun
 }
 
 // faultOf says what is wrong with the last holder of a lock or of one slot.
