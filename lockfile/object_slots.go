@@ -2,6 +2,7 @@ package lockfile
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -92,7 +93,19 @@ func (s *slots) statuses(names []string) []Status {
 }
 
 // status describes the whole lock, as it was last seen.
-func (s *slots) status() Status { return s.main.status().withSlots(s.statuses(s.main.listedSlots())) }
+func (s *slots) status() Status { return s.main.status().withSlots(s.statuses(s.known())) }
+
+// known returns the listed slots, and then any other in which a holder has been seen. The
+// list lacks such a slot if somebody has deleted the main object by hand.
+func (s *slots) known() []string {
+	names := slices.Clone(s.main.listedSlots())
+	for _, name := range slices.Sorted(maps.Keys(s.files)) {
+		if s.files[name].view().Record.HasHolder() && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
 
 // occupied returns those of the named slots in which somebody was last seen, or might be.
 func (s *slots) occupied(names []string) []string {

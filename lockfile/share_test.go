@@ -204,6 +204,25 @@ func TestUnlockTakesOneSlotOrAll(t *testing.T) {
 	})
 }
 
+func TestASlotIsSeenAndUnlockedAfterItsMainObjectWasDeleted(t *testing.T) {
+	onBench(t, func(b *bench) {
+		_, err := b.lock().Acquire(b.Context(), lockfile.Options{Pool: []string{"a"}, TTL: lockfile.Forever})
+		b.must(err)
+		main, err := b.mem.Get(b.Context(), b.lock().Key())
+		b.must(err)
+		b.must(b.mem.Delete(b.Context(), b.lock().Key(), main.Version, time.Time{}))
+
+		patient := fromPool("a")
+		patient.Wait = time.Minute
+		if got := slotStates(want[*lockfile.BusyError](b, b.run(patient, succeed)).Status); got != "a:held" {
+			b.Errorf("a waiter is told of the slots %q", got)
+		}
+		_, err = b.lock().Unlock(b.Context(), lockfile.UnlockOptions{Slot: "a", Now: true})
+		b.must(err)
+		b.must(b.run(fromPool("a"), succeed))
+	})
+}
+
 func TestListAndDestroyTreatSideObjectsAsPartOfTheirLock(t *testing.T) {
 	onBench(t, func(b *bench) {
 		o := fromPool("a")

@@ -117,7 +117,7 @@ const clockError = 3 * time.Second
 
 // enterWrite notes what a change to the lock's main object means for its maker.
 func (l *ledger) enterWrite(by *process, lock string, next *blob) {
-	if l.lastClaim != nil && next.has(`"stopped":true`) {
+	if l.lastClaim != nil && (next.has(`"stopped":true`) || next.field("state") == "revoked") {
 		l.lastClaim.stopped = true
 	}
 	switch {

@@ -47,9 +47,11 @@ func (p *process) unlock(r *rand.Rand, name string) error {
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	// An exclusive caller who only waits for the slots is spared.
+	waitedForSlots := found.Pending && len(found.Slots()) > 0
 	for _, t := range p.tenures {
 		aimedAt := t.seat == target || t.lock == name && target.slot == ""
-		wasThere := t.since.Before(began) || found.Holder != nil && found.Holder.ID == t.id
+		wasThere := t.since.Before(began) || found.Holder != nil && found.Holder.ID == t.id && !waitedForSlots
 		if aimedAt && wasThere && t.job && t.until.After(time.Now()) && !p.waived[t.id] {
 			p.violate("unlock of %s returned while the job in %s was running", target, t.seat)
 		}
@@ -77,7 +79,11 @@ func (w *world) freeForever() {
 		if s, ok := seatAt(key); ok && blobs[key].field("ttl") == "forever" {
 			p := w.newHost(99).spawn()
 			p.waives = true
-			_, err := p.lock(s.lock).Unlock(p.ctx, lockfile.UnlockOptions{ID: blobs[key].field("id"), Now: true})
+			o := lockfile.UnlockOptions{ID: blobs[key].field("id"), Now: true}
+			if w.byHand && s.slot != "" {
+				o.Slot = s.slot // the main object may have gone, and with it the list of slots
+			}
+			_, err := p.lock(s.lock).Unlock(p.ctx, o)
 			if errors.Is(err, lockfile.ErrInvalid) {
 				w.fail("an endless lease cannot be ended: %v", err) // after any other error, the operator returns
 			}

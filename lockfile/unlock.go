@@ -9,6 +9,7 @@ import (
 
 	"github.com/cloudlock-cli/cloudlock/internal/cause"
 	"github.com/cloudlock-cli/cloudlock/lockfile/internal/record"
+	"github.com/cloudlock-cli/cloudlock/lockfile/internal/slot"
 )
 
 // UnlockOptions say whom [Lock.Unlock] takes the lock from, and how.
@@ -43,10 +44,15 @@ func (l *Lock) Unlock(ctx context.Context, o UnlockOptions) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
+	if slot.ValidName(o.Slot) && !slices.Contains(s.main.listedSlots(), o.Slot) {
+		if err := s.read(ctx, l.bucket.policy(storePatience), []string{o.Slot}); err != nil {
+			return Status{}, err
+		}
+	}
 	var targets []*file
 	found := s.status()
 	switch holder := s.heldBy(o.ID); {
-	case o.Slot != "" && !slices.Contains(s.main.listedSlots(), o.Slot):
+	case o.Slot != "" && !slices.Contains(s.known(), o.Slot):
 		return found, invalid("cannot unlock the slot %q of %s: %w", o.Slot, l.URL(), cause.ErrNoSuchSlot)
 	case o.Slot != "":
 		targets, found = []*file{s.file(o.Slot)}, s.file(o.Slot).status()
