@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/cloudlock-cli/cloudlock/lockfile"
@@ -80,8 +81,8 @@ func (w *world) freeForever() {
 			p := w.newHost(99).spawn()
 			p.waives = true
 			o := lockfile.UnlockOptions{ID: blobs[key].field("id"), Now: true}
-			if w.byHand && s.slot != "" {
-				o.Slot = s.slot // the main object may have gone, and with it the list of slots
+			if w.byHand && s.slot != "" && !strings.HasPrefix(s.slot, "~") {
+				o.Slot = s.slot // The list of slots may have gone. An unlisted reader holds up nobody.
 			}
 			_, err := p.lock(s.lock).Unlock(p.ctx, o)
 			if errors.Is(err, lockfile.ErrInvalid) {
