@@ -47,6 +47,8 @@ type BusyError struct {
 
 	// inDoubt stands for a skip that is not yet certain, and never reaches the caller.
 	inDoubt bool
+	// passed says that the caller's period is over, so that its wait would only hold others up.
+	passed bool
 }
 
 func (e *BusyError) Error() string {

@@ -229,7 +229,7 @@ func (p *period) inTime(f *file, id string, waited bool) error {
 	if overtaken || waited && p.over(f.bucket.clock.Wall()) {
 		status := f.status()
 		status.Detail = fmt.Sprintf("the period from %s passed before this caller's turn came", p.start.Format(time.RFC3339))
-		return &BusyError{Status: status}
+		return &BusyError{Status: status, passed: true}
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package lockfile
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -78,8 +77,8 @@ func (l *line) takeInTurn(ctx context.Context, p object.Policy) error {
 // isThrottledClaim reports whether the store has put off a write that would have taken
 // the lock or a slot.
 func (l *line) isThrottledClaim(err error) bool {
-	request, ok := errors.AsType[*requestError](err)
-	return ok && request.verb == writing && FaultOf(err) == Throttled && (l.queue.me.Want.Whole() || request.url != l.h.main.url())
+	request := throttledWrite(err)
+	return request != nil && (l.queue.me.Want.Whole() || request.url != l.h.main.url())
 }
 
 func (l *line) try(ctx context.Context, p object.Policy) error {

@@ -169,6 +169,8 @@ func (h *host) mustGetThrough(r *rand.Rand, o order) {
 			return
 		case isBusy && busy.Status.ExpiresIn != lockfile.Forever:
 			time.Sleep(busy.Status.ExpiresIn / 2)
+		case h.writeGap > 0 && h.ttl <= 3*h.writeGap && strings.Contains(err.Error(), "answers too slowly"):
+			// Waiting for two writes of others can use up half of so short a lease.
 		case !isBusy && !isForeign && !errors.Is(err, lockfile.ErrLost):
 			h.fail("host %d fails without a fault: %v", h.number, err)
 			return

@@ -127,6 +127,45 @@ func TestEveryWaitRidesOutAnOutage(t *testing.T) {
 	}
 }
 
+// A slot's first holder on a kept lock writes it twice, which one write a second holds up.
+func TestAWaiterStillRetriesAThrottledWriteAfterAnOutage(t *testing.T) {
+	onBench(t, func(b *bench) {
+		blocker, err := b.lock().Acquire(b.Context(), kept.Options)
+		b.must(err)
+		done := b.start(patient(inSlots(1)), succeed)
+		time.Sleep(5 * time.Second)
+		b.setFault(failWith(lockfile.Unknown))
+		time.Sleep(70 * time.Second)
+
+		var lastWrite time.Time
+		limited := func(_ context.Context, method string, apply func() error) error {
+			if method == "Get" {
+				return apply()
+			}
+			if time.Since(lastWrite) < time.Second {
+				return fault(lockfile.Throttled)
+			}
+			lastWrite = time.Now()
+			return apply()
+		}
+		b.setFault(limited)
+		b.must(b.lock().Release(b.Context(), blocker.Holder.ID))
+		b.must(<-done)
+	})
+}
+
+func TestAWaiterWhosePeriodIsOvertakenHoldsUpNobody(t *testing.T) {
+	onBench(t, func(b *bench) {
+		hourly := lockfile.RunOptions{Schedule: everyOf(time.Hour), RetryFailed: true}
+		_ = b.run(hourly, fail)
+		hourly.Wait = time.Hour
+		err := b.lockAt(-time.Hour).Run(b.Context(), hourly, succeed)
+		if !errors.Is(err, lockfile.ErrBusy) || b.elapsed() > time.Second {
+			b.Errorf("a host that is a period behind gets %v after %s", err, b.elapsed())
+		}
+	})
+}
+
 // A pagedStore is behind a proxy that may answer every request with a page of its own.
 type pagedStore struct {
 	lockfile.Store
