@@ -171,11 +171,21 @@ func TestNamesComeFromTheMainProgram(t *testing.T) {
 		`curl https://example.com/secret`:                   "curl",
 		`mysqldump -psecret app`:                            "mysqldump",
 		`sh -c 'secret' > /dev/null`:                        "sh",
+		`/usr/bin/flock -n /tmp/s.lock /srv/sync.sh`:        "sync",
+		`flock -w 10 s.lock nice ./sync.sh`:                 "sync",
+		`flock /tmp/s.lock -c 'secret'`:                     "flock",
 		`"$JOB"`:                                            "job",
 	} {
 		if got := nameFor(command); got != want {
 			t.Errorf("%s: got %s, want %s", command, got, want)
 		}
+	}
+}
+
+func TestAddNamesSaysToRemoveARebootLine(t *testing.T) {
+	_, problems := AddNames("@reboot true\n", Options{})
+	if len(problems) != 1 || !strings.HasPrefix(problems[0].Hint, "take this line out of the file") {
+		t.Errorf("got %+v", problems)
 	}
 }
 

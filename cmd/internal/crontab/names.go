@@ -54,10 +54,11 @@ var (
 	// preparations are commands that only prepare the one that the job is for.
 	preparations = strings.Fields(`cd test [ [[ . source sleep export set umask command mkdir`)
 	// launchers are commands that run the one that follows them.
-	launchers = regexp.MustCompile(`^(env|exec|nice|ionice|nohup|time|timeout|chronic|sudo|bundle|(ba|da|z)?sh|php[\d.]*|python[\d.]*|perl|ruby|node)$`)
+	launchers = regexp.MustCompile(`^(env|exec|nice|ionice|nohup|time|timeout|chronic|flock|sudo|bundle|(ba|da|z)?sh|php[\d.]*|python[\d.]*|perl|ruby|node)$`)
 
 	quoted         = regexp.MustCompile(`'[^']*'|"[^"]*"`)
 	separators     = regexp.MustCompile(`&&|\|\||;`)
+	optionOrNumber = regexp.MustCompile(`^(-.*|[\d.]+)$`)
 	programSyntax  = regexp.MustCompile(`^[A-Za-z_][\w.-]{0,39}$`)
 	argumentSyntax = regexp.MustCompile(`^[a-z][a-z_:.-]{0,23}$`)
 )
@@ -72,10 +73,16 @@ func nameFor(command string) string {
 		if len(words) == 0 || slices.Contains(preparations, words[0]) {
 			continue
 		}
+		lockFileFollows := false
 		for i, word := range words {
 			program := path.Base(word)
 			if strings.ContainsAny(word, "<>") {
 				break
+			}
+			// The first operand of flock is its lock file, which would pass for a program.
+			if lockFileFollows && !optionOrNumber.MatchString(word) {
+				lockFileFollows = false
+				continue
 			}
 			if strings.ContainsAny(word, "=:") || !programSyntax.MatchString(program) {
 				continue
@@ -84,6 +91,7 @@ func nameFor(command string) string {
 				return withArgument(strings.TrimSuffix(program, path.Ext(program)), words[i+1:])
 			}
 			fallback = cmp.Or(fallback, program)
+			lockFileFollows = program == "flock"
 		}
 	}
 	return cmp.Or(fallback, "job")

@@ -52,7 +52,7 @@ func cutSchedule(line, zone string) (s Schedule, rest string, err *Problem) {
 	switch {
 	case first == "@reboot":
 		return s, "", problem("@reboot is no time, and a fleet has no single start",
-			"start the command from a systemd unit or an entrypoint; to run it on one host only, use cloudlock run --once KEY there")
+			"take this line out of the file, and leave it to each host's cron, a systemd unit or an entrypoint; to run it on one host only, use cloudlock run --once KEY there")
 	case first == "@every":
 		length, rest := cutWord(rest)
 		s, err = parseEvery(length)
