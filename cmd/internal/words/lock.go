@@ -100,8 +100,10 @@ func ShortStatus(s lockfile.Status) string {
 	}
 	text := string(s.State)
 	if h := s.Holder; h != nil {
-		facts := append([]string{h.Command}, Labels(h)...)
-		text += fmt.Sprintf(" by %s@%s for %s (%s)", h.User, h.Host, Brief(s.HeldFor), strings.TrimSpace(strings.Join(facts, " ")))
+		text += fmt.Sprintf(" by %s@%s for %s", h.User, h.Host, Brief(s.HeldFor))
+		if facts := strings.TrimSpace(h.Command + " " + strings.Join(Labels(h), " ")); facts != "" {
+			text += " (" + facts + ")"
+		}
 	}
 	renewed := s.State == lockfile.Held && !s.Unattended
 	if state.HasLease(s) && !renewed {
