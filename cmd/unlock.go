@@ -93,8 +93,11 @@ func (a *cli) unlockWaitLine(ctx context.Context) func(lockfile.Status) {
 	return func(status lockfile.Status) {
 		if why, risk := whyUnlockWaits(status); why != "" && !warned {
 			warned = true
-			a.Log.Warn(fmt.Sprintf("%s, so this waits up to %s, until the lease ends", why, words.Brief(status.ExpiresIn)),
-				"hint", "--now frees the lock at once, but "+risk)
+			hint := "--now frees the lock at once, but " + risk
+			if status.Unattended && !status.Guarded && status.Holder != nil {
+				hint = "once the work has ended, `cloudlock release` with --id " + status.Holder.ID + " frees it; " + hint
+			}
+			a.Log.Warn(fmt.Sprintf("%s, so this waits up to %s, until the lease ends", why, words.Brief(status.ExpiresIn)), "hint", hint)
 		}
 		show(status)
 	}
