@@ -87,6 +87,9 @@ func (o *cronOptions) printList(a *cli, source cron.Source) error {
 	if err != nil {
 		return err
 	}
+	if len(jobs) == 0 {
+		a.Log.Warn(source.Path + " has no job, so nothing would run") // as after a failed --add-names
+	}
 	lines := make([]crontab.Job, len(jobs))
 	for i, j := range jobs {
 		lines[i] = j.Job
