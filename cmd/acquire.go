@@ -6,6 +6,7 @@ import (
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/job"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/renewer"
+	"github.com/cloudlock-cli/cloudlock/internal/guard"
 )
 
 func newAcquireCommand(a *cli) *cobra.Command {
@@ -34,6 +35,7 @@ to the first. A caller whose --sequence is outdated exits 75.`,
   cloudlock release --lock deploy --id-file lock.id`,
 		Args: a.parser.LockName,
 		RunE: func(c *cobra.Command, _ []string) error {
+			guard.SurviveBrokenPipe()
 			if a.line.Has(flags.RenewerOf) {
 				return renewer.Run(c.Context(), a.App, c.InOrStdin(), c.OutOrStdout())
 			}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/job"
+	"github.com/cloudlock-cli/cloudlock/internal/guard"
 )
 
 func newRunCommand(a *cli) *cobra.Command {
@@ -23,6 +24,7 @@ exits 0.`,
   cloudlock run --lock report --schedule '30 2 * * *' -- ./report.sh`,
 		Annotations: flags.Layout(flags.FirstOfRun, runNotes),
 		RunE: func(c *cobra.Command, _ []string) error {
+			guard.SurviveBrokenPipe()             // A warning that nobody reads must not cost the run.
 			spec, err := flags.Run(a.App, a.line) // That package says how to add a flag.
 			if err != nil {
 				return err

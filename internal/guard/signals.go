@@ -29,3 +29,7 @@ func Catch(c chan<- os.Signal, signals []syscall.Signal) {
 func PassedOnByInnerRun(sig syscall.Signal) bool {
 	return sig == syscall.SIGTERM || sig == syscall.SIGINT || sig == syscall.SIGQUIT
 }
+
+// SurviveBrokenPipe makes a write to stdout or stderr fail, and not end this process, once
+// its reader has gone.
+func SurviveBrokenPipe() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }

@@ -61,8 +61,7 @@ func newRouter(parent context.Context) *router {
 	r.interrupt = sync.OnceFunc(func() { close(r.interrupted) })
 	r.ctx, r.cancel = context.WithCancelCause(parent)
 
-	// With PIPE caught, writing to a closed stderr fails and does not kill.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	guard.SurviveBrokenPipe()
 	r.catch(guard.EndingSignals)
 	go func() {
 		for {

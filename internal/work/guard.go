@@ -46,7 +46,7 @@ func Prepare(blockingCalls int) {
 func serve(in io.Reader, out io.Writer) {
 	// A service manager may signal every process at once.
 	guard.Catch(make(chan os.Signal, 1), guard.EndingSignals)
-	SurviveBrokenPipe()
+	guard.SurviveBrokenPipe()
 	setProcessName(GuardName)
 	Prepare(4) // for the orders, the answers, the search and a file
 

@@ -5,7 +5,6 @@ package work
 import (
 	"os"
 	"os/exec"
-	"os/signal"
 	"strconv"
 	"syscall"
 
@@ -16,10 +15,6 @@ import (
 func askingSignals(stop syscall.Signal) []syscall.Signal {
 	return []syscall.Signal{stop, syscall.SIGCONT}
 }
-
-// SurviveBrokenPipe makes a write to standard output fail, and not end this process, once
-// its reader has gone.
-func SurviveBrokenPipe() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
 
 func ownProgram() (string, error) { return guard.RunningImage() }
 

@@ -16,10 +16,6 @@ import (
 // askingSignals ends a process at once, as Windows cannot ask one on another console.
 func askingSignals(syscall.Signal) []syscall.Signal { return []syscall.Signal{syscall.SIGKILL} }
 
-// SurviveBrokenPipe makes a write to standard output fail, and not end this process, once
-// its reader has gone.
-func SurviveBrokenPipe() {}
-
 func ownProgram() (string, error) { return os.Executable() }
 
 // isolate keeps cmd from the caller's console. Go passes on no handle unasked.

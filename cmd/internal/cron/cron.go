@@ -18,6 +18,7 @@ import (
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/timetable"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/words"
+	"github.com/cloudlock-cli/cloudlock/internal/guard"
 	"github.com/cloudlock-cli/cloudlock/internal/supervise"
 )
 
@@ -27,7 +28,7 @@ func Serve(ctx context.Context, a *app.App, source Source) error {
 	ending, hangUp := make(chan os.Signal, 2), make(chan os.Signal, 1)
 	signal.Notify(ending, syscall.SIGTERM, syscall.SIGINT)
 	signal.Notify(hangUp, syscall.SIGHUP)
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // A log that has no reader must not end the jobs.
+	guard.SurviveBrokenPipe() // A log that has no reader must not end the jobs.
 
 	watcher := newWatcher(source.Path)
 	jobs, err := source.load(a, toServe)

@@ -12,12 +12,14 @@ import (
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/job"
+	"github.com/cloudlock-cli/cloudlock/internal/guard"
 	"github.com/cloudlock-cli/cloudlock/internal/supervise"
 )
 
 // Fire is the process of one firing. It logs the job's result, and returns an error only
 // if it could not get as far as having one.
 func Fire(ctx context.Context, a *app.App) error {
+	guard.SurviveBrokenPipe()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	// A wait then ends as after a TERM, with nothing logged and no hook.

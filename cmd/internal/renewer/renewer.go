@@ -47,7 +47,6 @@ func Run(ctx context.Context, a *app.App, in io.Reader, out io.Writer) error {
 	orders.DisallowUnknownFields()
 	signalled, stopListening := supervise.Interruptible(ctx)
 	defer stopListening()
-	work.SurviveBrokenPipe()
 
 	err := orders.Decode(&r.order)
 	if err == nil {
