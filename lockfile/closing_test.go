@@ -9,8 +9,8 @@ import (
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 )
 
-// unconditional is a store whose delete takes no condition. It notes until when the last
-// one is valid, and never answers it.
+// unconditional is a store whose delete takes no condition. It notes until when the lock's
+// first one is valid, and answers none.
 type unconditional struct {
 	lockfile.Store
 	validUntil *time.Time
@@ -20,8 +20,10 @@ func (unconditional) Traits() lockfile.Traits {
 	return lockfile.Traits{Delete: lockfile.DeleteAfterClosing}
 }
 
-func (s unconditional) Delete(_ context.Context, _ string, _ lockfile.Version, signedAt time.Time) error {
-	*s.validUntil = signedAt.Add(15 * time.Minute)
+func (s unconditional) Delete(_ context.Context, name string, _ lockfile.Version, signedAt time.Time) error {
+	if name == key && s.validUntil.IsZero() {
+		*s.validUntil = signedAt.Add(15 * time.Minute)
+	}
 	return fault(lockfile.Unknown)
 }
 
@@ -34,10 +36,9 @@ func TestALockIsClosedForAsLongAsItsDeleteIsValidAndLittleLonger(t *testing.T) {
 		},
 	} {
 		onBench(t, func(b *bench) {
-			var last time.Time
-			b.store = unconditional{b.mem, &last}
+			var validUntil time.Time
+			b.store = unconditional{b.mem, &validUntil}
 			remove(b)
-			validUntil := last // The waiter's queue will be deleted too.
 			if got := validUntil.Sub(b.began); got.Round(10*time.Second) != life {
 				b.Errorf("the delete is valid for %s, want %s", got, life)
 			}

@@ -137,11 +137,14 @@ func TestAWaiterStillRetriesAThrottledWriteAfterAnOutage(t *testing.T) {
 		b.setFault(failWith(lockfile.Unknown))
 		time.Sleep(70 * time.Second)
 
+		var mu sync.Mutex
 		var lastWrite time.Time
 		limited := func(_ context.Context, method string, apply func() error) error {
 			if method == "Get" {
 				return apply()
 			}
+			mu.Lock()
+			defer mu.Unlock()
 			if time.Since(lastWrite) < time.Second {
 				return fault(lockfile.Throttled)
 			}

@@ -26,7 +26,7 @@ func hurriedSource(t testing.TB) (path, text string) {
 	check(t, err)
 	original, err := os.ReadFile(path)
 	check(t, err)
-	const interval = "TTL/3"
+	const interval = "ttl/3"
 	if bytes.Count(original, []byte(interval)) != 1 {
 		t.Fatalf("%s does not hold %q exactly once", path, interval)
 	}

@@ -117,8 +117,8 @@ func (f *fleet) awaitFirstRun() {
 	f.eventually("a round to begin", func() bool { now, _ := f.runs("plain"); return len(now) > len(before) })
 }
 
+// This starts some twenty jobs every few seconds, so it does not run beside the other tests.
 func TestThreeCopiesOfCronRunEachFiringAtMostOnce(t *testing.T) {
-	t.Parallel()
 	for _, kind := range []testenv.Kind{testenv.GCS, testenv.Azure} {
 		t.Run(string(kind), func(t *testing.T) {
 			t.Parallel()
@@ -190,13 +190,18 @@ func (f *fleet) judge(name, word string, lost time.Time) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	shown := func(firing time.Time, outcome lockfile.Outcome) bool {
+	missed := func(firing time.Time) bool {
 		return slices.ContainsFunc(status.History(), func(run lockfile.PastRun) bool {
-			if outcome == lockfile.Missed {
-				return run.Outcome == outcome && !firing.Before(run.StartedAt) && !firing.After(run.EndedAt)
-			}
-			return run.Outcome == outcome && !run.StartedAt.Before(firing) && !run.StartedAt.After(firing.Add(fleetPeriod))
+			return run.Outcome == lockfile.Missed && !firing.Before(run.StartedAt) && !firing.After(run.EndedAt)
 		})
+	}
+	// A slow claim may land after its period, so a failure accounts for any one firing before it.
+	failures := slices.DeleteFunc(slices.Clone(status.History()), func(run lockfile.PastRun) bool { return run.Outcome != lockfile.Failed })
+	slices.Reverse(failures)
+	failed := func(firing time.Time) bool {
+		i := slices.IndexFunc(failures, func(run lockfile.PastRun) bool { return !run.StartedAt.Before(firing) })
+		failures = failures[i+1:]
+		return i >= 0
 	}
 	firings, words := f.runs(name)
 	if name == "user" && f.asRoot {
@@ -210,12 +215,12 @@ func (f *fleet) judge(name, word string, lost time.Time) {
 			t.Errorf("%s ran twice, or out of order: %v", name, firings)
 		}
 		for gap := firings[i-1].Add(fleetPeriod); gap.Before(firings[i]); gap = gap.Add(fleetPeriod) {
-			if !shown(gap, lockfile.Missed) && !shown(gap, lockfile.Failed) {
+			if !missed(gap) && !failed(gap) {
 				t.Errorf("%s did not run for %s, and its history does not say so: %+v", name, gap, status.History())
 			}
 		}
 	}
-	if !shown(lost, lockfile.Missed) {
+	if !missed(lost) {
 		t.Errorf("%s is not shown as missed for %s, when no copy was up: %+v", name, lost, status.History())
 	}
 }

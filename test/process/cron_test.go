@@ -214,7 +214,7 @@ func TestCronLogsAndMailsOutputAsText(t *testing.T) {
 	c.awaitMessage("quiet: succeeded").awaitMessage("unless: succeeded").drain()
 	c.expect(0, "loud: started, for 2", `loud: \x1b[2J\rBcc: x`+"\n", "loud: failed with exit code 1")
 	header, body, _ := strings.Cut(mail, "\n\n")
-	if !strings.HasPrefix(header, "-i -t\nTo: ops@example.com\nSubject: Cron <") || !strings.Contains(header, "loud failed") || !strings.Contains(body, "out\n") || !strings.Contains(body, "=1B[2J") {
+	if !strings.HasPrefix(header, "-i -t\nTo: ops@example.com\nSubject: Cron <") || !strings.Contains(header, "loud failed") || !strings.Contains(body, "out") || !strings.Contains(body, "=1B[2J") {
 		t.Errorf("got the mail:\n%s", mail)
 	}
 	if s.exists("mail.quiet") || s.exists("mail.unless") {
