@@ -36,7 +36,8 @@ never writes, and needs no list of jobs.
 
 Exit status, as for a Nagios plug-in:
   0  all is well
-  1  a job is paused, or is still running when its next run is due
+  1  a job is paused, is being retried, missed a run in a pause, still runs
+     when its next run is due, or has another schedule on some host
   2  a job's last run failed, its holder died, or it is more than --late overdue
   3  unknown: nothing is critical, but the store failed or timed out, no lock
      there has a history, or the usage is bad`,

@@ -9,7 +9,7 @@ import "errors"
 var (
 	ErrEndlessRun      = errors.New("a run needs a finite lease, which is renewed for as long as the job lasts")
 	ErrPeriodAndKey    = errors.New("a run is for a period or for a key, not both")
-	ErrNothingToRepeat = errors.New("retrying needs a period or a key, and running again needs one of those or a sequence")
+	ErrNothingToRepeat = errors.New("running again needs a period, a key or a sequence, and retrying needs a period or a key")
 	ErrStepOptions     = errors.New("a step under an acquired lock has no period, key, sequence, slot, minimum hold, labels or keeping of its own")
 )
 
