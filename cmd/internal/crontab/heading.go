@@ -1,7 +1,6 @@
 package crontab
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 )
@@ -18,8 +17,8 @@ type heading struct {
 const maxName = 128
 
 var (
-	headingSyntax = regexp.MustCompile(`^#[\s\pZ]*(?i:cloudlock)[\s\pZ]*:(.*)$`)
-	nameSyntax    = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.-]*(/[\pL\pN_][\pL\pN_.-]*)*$`)
+	headingSyntax = pattern(`^#[\s\pZ]*(?i:cloudlock)[\s\pZ]*:(.*)$`)
+	nameSyntax    = pattern(`^[\pL\pN_][\pL\pN_.-]*(/[\pL\pN_][\pL\pN_.-]*)*$`)
 )
 
 // parseHeading reads what follows "# cloudlock:". Even with a problem the heading has
@@ -33,7 +32,7 @@ func parseHeading(line int, text string) (heading, *Problem) {
 		return h, problem("a quote is not closed", "quote a flag's value as in a shell")
 	case len(words) == 0 || strings.HasPrefix(words[0], "-"):
 		return h, problem("the job's name is missing", "put the name first and all flags on that line, "+example)
-	case len(words[0]) > maxName || !nameSyntax.MatchString(words[0]):
+	case len(words[0]) > maxName || !nameSyntax().MatchString(words[0]):
 		return h, problem("the job's name is not valid", "use up to 128 letters, digits and . _ - /, "+example)
 	case len(words) > 1 && !strings.HasPrefix(words[1], "-"):
 		return h, problem("only flags may follow the job's name", "make the name one word, "+example)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -26,7 +25,7 @@ func AddNames(text string, options Options) (string, []Problem) {
 	// A job that is commented out keeps its name, since its lock remembers its runs.
 	taken := map[string]bool{}
 	for _, line := range lines {
-		if match := headingSyntax.FindStringSubmatch(strings.TrimSpace(line)); match != nil {
+		if match := headingSyntax().FindStringSubmatch(strings.TrimSpace(line)); match != nil {
 			h, _ := parseHeading(0, match[1])
 			taken[h.name] = true
 		}
@@ -54,20 +53,20 @@ var (
 	// preparations are commands that only prepare the one that the job is for.
 	preparations = strings.Fields(`cd test [ [[ . source sleep export set umask command mkdir`)
 	// launchers are commands that run the one that follows them.
-	launchers = regexp.MustCompile(`^(env|exec|nice|ionice|nohup|time|timeout|chronic|flock|sudo|bundle|(ba|da|z)?sh|php[\d.]*|python[\d.]*|perl|ruby|node)$`)
+	launchers = pattern(`^(env|exec|nice|ionice|nohup|time|timeout|chronic|flock|sudo|bundle|(ba|da|z)?sh|php[\d.]*|python[\d.]*|perl|ruby|node)$`)
 
-	quoted         = regexp.MustCompile(`'[^']*'|"[^"]*"`)
-	separators     = regexp.MustCompile(`&&|\|\||;`)
-	optionOrNumber = regexp.MustCompile(`^(-.*|[\d.]+)$`)
-	programSyntax  = regexp.MustCompile(`^[A-Za-z_][\w.-]{0,39}$`)
-	argumentSyntax = regexp.MustCompile(`^[a-z][a-z_:.-]{0,23}$`)
+	quoted         = pattern(`'[^']*'|"[^"]*"`)
+	separators     = pattern(`&&|\|\||;`)
+	optionOrNumber = pattern(`^(-.*|[\d.]+)$`)
+	programSyntax  = pattern(`^[A-Za-z_][\w.-]{0,39}$`)
+	argumentSyntax = pattern(`^[a-z][a-z_:.-]{0,23}$`)
 )
 
 // nameFor makes a name of the command's main program and, if that is a plain word or a
 // path, its first argument. Options and quoted text, where secrets are, are left out.
 func nameFor(command string) string {
 	var fallback string
-	for _, step := range separators.Split(quoted.ReplaceAllString(command, "''"), -1) {
+	for _, step := range separators().Split(quoted().ReplaceAllString(command, "''"), -1) {
 		step, _, _ = strings.Cut(step, "|")
 		words := strings.Fields(strings.TrimLeft(step, " \t({"))
 		if len(words) == 0 || slices.Contains(preparations, words[0]) {
@@ -80,14 +79,14 @@ func nameFor(command string) string {
 				break
 			}
 			// The first operand of flock is its lock file, which would pass for a program.
-			if lockFileFollows && !optionOrNumber.MatchString(word) {
+			if lockFileFollows && !optionOrNumber().MatchString(word) {
 				lockFileFollows = false
 				continue
 			}
-			if strings.ContainsAny(word, "=:") || !programSyntax.MatchString(program) {
+			if strings.ContainsAny(word, "=:") || !programSyntax().MatchString(program) {
 				continue
 			}
-			if !launchers.MatchString(program) {
+			if !launchers().MatchString(program) {
 				return withArgument(strings.TrimSuffix(program, path.Ext(program)), words[i+1:])
 			}
 			fallback = cmp.Or(fallback, program)
@@ -102,7 +101,7 @@ func withArgument(program string, arguments []string) string {
 		return program
 	}
 	argument := path.Base(arguments[0])
-	if !argumentSyntax.MatchString(argument) {
+	if !argumentSyntax().MatchString(argument) {
 		return program
 	}
 	return program + "-" + strings.ReplaceAll(strings.TrimRight(argument, ".:"), ":", "-")

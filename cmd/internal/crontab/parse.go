@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 )
@@ -88,7 +89,7 @@ func (p *parser) readLine(number int, line string) *Problem {
 }
 
 func (p *parser) readComment(number int, line string) (err *Problem) {
-	if match := headingSyntax.FindStringSubmatch(line); match != nil {
+	if match := headingSyntax().FindStringSubmatch(line); match != nil {
 		p.heading, err = parseHeading(number, match[1])
 	} else {
 		p.heading.commentFollows = true
@@ -157,14 +158,14 @@ func (p *parser) takeName(job *Job) {
 	}
 }
 
-var userSyntax = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@-]*\$?$`)
+var userSyntax = pattern(`^[\pL\pN_][\pL\pN_.@-]*\$?$`)
 
 func (p *parser) cutUser(text string) (user, rest string, err *Problem) {
 	word, after := cutWord(text)
 	// No command begins with an option or an operator, as the rest of "sync && ls" would.
 	next, _ := cutWord(after)
 	commandFollows := next == "-n" && p.System || next != "" && !strings.ContainsAny(next[:1], "-&|;<>")
-	mayBeUser := commandFollows && userSyntax.MatchString(word)
+	mayBeUser := commandFollows && userSyntax().MatchString(word)
 	switch {
 	case p.System && !mayBeUser:
 		return "", "", problem("a user and then a command must follow the schedule",
@@ -186,4 +187,10 @@ func cutWord(text string) (word, rest string) {
 		return text, ""
 	}
 	return text[:end], strings.TrimLeftFunc(text[end:], unicode.IsSpace)
+}
+
+// pattern compiles an expression when it is first used, so that the other commands do not
+// spend a millisecond of their start on these.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

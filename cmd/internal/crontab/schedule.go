@@ -1,7 +1,6 @@
 package crontab
 
 import (
-	"regexp"
 	"strings"
 	"time"
 
@@ -44,7 +43,7 @@ func (s Schedule) Current(t time.Time) (start, end time.Time, fired bool) {
 }
 
 // fieldSyntax matches a word that is a field of some cron's schedule, and no command.
-var fieldSyntax = regexp.MustCompile(`^(?i:[\d*?][\d*?,/#LW-]*|(sun|mon|tue|wed|thu|fri|sat)([,/#-][\w,/#-]+)?)$`)
+var fieldSyntax = pattern(`^(?i:[\d*?][\d*?,/#LW-]*|(sun|mon|tue|wed|thu|fri|sat)([,/#-][\w,/#-]+)?)$`)
 
 // cutSchedule reads the schedule at the start of a line, and returns the rest.
 func cutSchedule(line, zone string) (s Schedule, rest string, err *Problem) {
@@ -65,7 +64,7 @@ func cutSchedule(line, zone string) (s Schedule, rest string, err *Problem) {
 	for i := 1; i < len(fields); i++ {
 		fields[i], rest = cutWord(rest)
 	}
-	if sixth, _ := cutWord(rest); fieldSyntax.MatchString(sixth) {
+	if sixth, _ := cutWord(rest); fieldSyntax().MatchString(sixth) {
 		return s, "", problem("the schedule has more than five fields, and there are none for seconds or years",
 			`keep the minute, hour, day, month and weekday; for less than a minute, write "@every 30s"`)
 	}
@@ -87,11 +86,11 @@ func parseEvery(length string) (Schedule, *Problem) {
 
 // scheduleBytes matches what a field can be made of. A word that does not match is
 // the start of a command, and may not be shown.
-var scheduleBytes = regexp.MustCompile(`^(@\w{1,12}|([\d*?~,/#LW-]|[A-Za-z]{3,9}\b)+)$`)
+var scheduleBytes = pattern(`^(@\w{1,12}|([\d*?~,/#LW-]|[A-Za-z]{3,9}\b)+)$`)
 
 func parseFields(fields []string, zone string) (Schedule, *Problem) {
 	for _, field := range fields {
-		if !scheduleBytes.MatchString(field) {
+		if !scheduleBytes().MatchString(field) {
 			return Schedule{}, problem("the schedule has fewer than five fields, or a character that none can hold",
 				`give the minute, hour, day, month and weekday, as in "30 2 * * *", or a name such as @daily`)
 		}

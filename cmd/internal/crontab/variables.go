@@ -1,7 +1,6 @@
 package crontab
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -24,10 +23,10 @@ func (vs Variables) Get(name string) string {
 	return ""
 }
 
-var assignmentSyntax = regexp.MustCompile(`^([^\s="']+|"[^="]+"|'[^=']+')\s*=(.*)$`)
+var assignmentSyntax = pattern(`^([^\s="']+|"[^="]+"|'[^=']+')\s*=(.*)$`)
 
 func parseVariable(line string) (Variable, *Problem) {
-	match := assignmentSyntax.FindStringSubmatch(line)
+	match := assignmentSyntax().FindStringSubmatch(line)
 	if match == nil {
 		if word, _ := cutWord(line); word == "export" {
 			return Variable{}, problem("a crontab has no export", "write NAME=value, which every later job gets")
