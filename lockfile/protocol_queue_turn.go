@@ -2,6 +2,7 @@ package lockfile
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -77,8 +78,8 @@ func (l *line) takeInTurn(ctx context.Context, p object.Policy) error {
 // isThrottledClaim reports whether the store has put off a write that would have taken
 // the lock or a slot.
 func (l *line) isThrottledClaim(err error) bool {
-	request := throttledWrite(err)
-	return request != nil && (l.queue.me.Want.Whole() || request.url != l.h.main.url())
+	request, ok := errors.AsType[*requestError](err)
+	return ok && request.verb == writing && FaultOf(err) == Throttled && (l.queue.me.Want.Whole() || request.url != l.h.main.url())
 }
 
 func (l *line) try(ctx context.Context, p object.Policy) error {
@@ -111,6 +112,8 @@ func (l *line) try(ctx context.Context, p object.Policy) error {
 	case l.mustJoinFirst() && len(free) <= len(q.rivals())+spareSlots:
 	case name != "":
 		if err := h.takeSlot(ctx, p, name); !isUnavailableSlot(err) {
+			// Whoever saw the caller in a slot that it has given back takes it for served.
+			l.mustWrite = l.mustWrite || err != nil
 			return err
 		}
 	case myTurn:

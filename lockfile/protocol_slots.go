@@ -71,6 +71,8 @@ func (h *holding) slotsBusy(lock Status, names []string) *BusyError {
 func (h *holding) takeSlot(ctx context.Context, p object.Policy, name string) error {
 	err := h.claim(ctx, p, h.slots.file(name))
 	if err == nil {
+		// The slot may need a second write, which a write limit is certain to put off.
+		p.GiveUp, p.Until = nil, max(p.Until, h.bucket.clock.After(3*object.WriteGap))
 		err = h.passMainUnderFreshLease(ctx, p, name)
 	}
 	if err == nil {

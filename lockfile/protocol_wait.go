@@ -121,10 +121,6 @@ func (h *holding) repeat(ctx context.Context, until clock.Instant, try attempt) 
 			}
 			pause = c.Backoff(failures, time.Second)
 			failures++
-			if throttledWrite(err) != nil {
-				// An attempt that could retry nothing would never get two writes past a write limit.
-				p.Until = max(p.Until, min(until, c.After(storePatience)))
-			}
 		default:
 			return err
 		}
@@ -159,14 +155,6 @@ func (h *holding) mayPass(err error) bool {
 		// A write that is refused on a free lock has probably never been allowed.
 		return contested || h.standing.entered
 	}
-}
-
-// throttledWrite returns the write that the store has put off, if err is about one.
-func throttledWrite(err error) *requestError {
-	if request, ok := errors.AsType[*requestError](err); ok && request.verb == writing && FaultOf(err) == Throttled {
-		return request
-	}
-	return nil
 }
 
 // isOutage reports whether err is a failure of a store in which the caller has been able

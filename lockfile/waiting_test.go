@@ -127,9 +127,23 @@ func TestEveryWaitRidesOutAnOutage(t *testing.T) {
 	}
 }
 
-// A slot's first holder on a kept lock writes it twice, which one write a second holds up.
+// A slot's first holder on a kept lock writes it twice, which a write limit holds up.
+func TestAWaiterKeepsASlotWhoseSecondWriteIsThrottled(t *testing.T) {
+	onBench(t, func(b *bench) {
+		b.must(b.run(kept, succeed))
+		b.store = &oneWriteASecond{Store: b.mem, written: map[string]time.Time{}}
+		b.must(b.run(patient(inSlots(1)), func(context.Context, *lockfile.Lease) error {
+			if b.elapsed() > 1500*time.Millisecond {
+				b.Errorf("two writes took %s", b.elapsed())
+			}
+			return nil
+		}))
+	})
+}
+
 func TestAWaiterStillRetriesAThrottledWriteAfterAnOutage(t *testing.T) {
 	onBench(t, func(b *bench) {
+		b.store = &oneWriteASecond{Store: b.mem, written: map[string]time.Time{}}
 		blocker, err := b.lock().Acquire(b.Context(), kept.Options)
 		b.must(err)
 		done := b.start(patient(inSlots(1)), succeed)
@@ -137,21 +151,7 @@ func TestAWaiterStillRetriesAThrottledWriteAfterAnOutage(t *testing.T) {
 		b.setFault(failWith(lockfile.Unknown))
 		time.Sleep(70 * time.Second)
 
-		var mu sync.Mutex
-		var lastWrite time.Time
-		limited := func(_ context.Context, method string, apply func() error) error {
-			if method == "Get" {
-				return apply()
-			}
-			mu.Lock()
-			defer mu.Unlock()
-			if time.Since(lastWrite) < time.Second {
-				return fault(lockfile.Throttled)
-			}
-			lastWrite = time.Now()
-			return apply()
-		}
-		b.setFault(limited)
+		b.setFault(nil)
 		b.must(b.lock().Release(b.Context(), blocker.Holder.ID))
 		b.must(<-done)
 	})
