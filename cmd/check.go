@@ -11,6 +11,7 @@ import (
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/duration"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/health"
@@ -124,7 +125,7 @@ func (f *lateFlag) addTo(c *cobra.Command) {
 func (f *lateFlag) parse() (time.Duration, error) { return parseDurationFlag("--late", f.text) }
 
 func parseDurationFlag(name, text string) (time.Duration, error) {
-	d, err := config.ParseDuration(text)
+	d, err := duration.Parse(text)
 	if err != nil {
 		return 0, config.Usage(fmt.Sprintf("%s: %q is not a duration", name, text), err.Error())
 	}

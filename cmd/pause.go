@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/duration"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/state"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/words"
@@ -47,7 +48,7 @@ has no object, so it has to be paused by name.`,
 }
 
 func (o *pauseOptions) run(a *cli, prefix string) error {
-	length, err := config.ParseDuration(o.length)
+	length, err := duration.Parse(o.length)
 	if err != nil || length == 0 {
 		return config.Usage("pause needs --for with a positive duration", "write one such as --for 90m or --for 2d; a pause always ends, so that none is forgotten")
 	}

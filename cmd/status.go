@@ -10,6 +10,7 @@ import (
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/duration"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/health"
@@ -89,7 +90,7 @@ func (o *statusOptions) checkAge(a *cli) error {
 	if id, err := a.line.HolderID(); err != nil || id != "" {
 		return cmp.Or(err, config.Usage("--max-age contradicts --id", "each has exit codes of its own: check one at a time"))
 	}
-	limit, err := config.ParseDuration(a.line.Raw(maxAgeFlag))
+	limit, err := duration.Parse(a.line.Raw(maxAgeFlag))
 	if err != nil || limit == 0 {
 		return config.Usage("--max-age is not a positive duration", "write one such as 90m, 25h or 8d")
 	}

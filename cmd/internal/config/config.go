@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/duration"
 	"github.com/cloudlock-cli/cloudlock/internal/supervise"
 )
 
@@ -65,11 +66,11 @@ func resolve(flags Flags, scope Scope, file propertiesFile, fileErr error) (Conf
 			JSON:    value(s, logFormatKey, false, parseIsJSON),
 		},
 		TTL:           value(s, ttlKey, 0, parseTTL),
-		Wait:          value(s, waitKey, 0, parseDurationOrForever),
-		Grace:         value(s, graceKey, DefaultGrace, ParseDuration),
+		Wait:          value(s, waitKey, 0, duration.ParseOrForever),
+		Grace:         value(s, graceKey, DefaultGrace, duration.Parse),
 		StopSignal:    value(s, stopSignalKey, syscall.SIGTERM, parseStopSignal),
-		Timeout:       value(s, timeoutKey, 0, ParseDuration),
-		MinHold:       value(s, minHoldKey, 0, ParseDuration),
+		Timeout:       value(s, timeoutKey, 0, duration.Parse),
+		MinHold:       value(s, minHoldKey, 0, duration.Parse),
 		BusyExitCode:  value(s, busyExitCodeKey, DefaultBusyExitCode, ParseExitCode),
 		Keep:          value(s, keepKey, false, parseBool),
 		LeaveChildren: value(s, leaveChildrenKey, false, parseBool),
@@ -97,7 +98,7 @@ func resolve(flags Flags, scope Scope, file propertiesFile, fileErr error) (Conf
 }
 
 func parseTTL(text string) (time.Duration, error) {
-	ttl, err := parseDurationOrForever(text)
+	ttl, err := duration.ParseOrForever(text)
 	if err == nil && ttl < 3*time.Second {
 		return 0, errors.New("a lease lasts at least 3s")
 	}

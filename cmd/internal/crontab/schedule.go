@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/duration"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 	"github.com/cloudlock-cli/cloudlock/lockfile/schedule"
 )
@@ -74,7 +74,7 @@ func cutSchedule(line, zone string) (s Schedule, rest string, err *Problem) {
 
 func parseEvery(length string) (Schedule, *Problem) {
 	s := Schedule{Text: "@every " + length}
-	d, err := config.ParseDuration(length)
+	d, err := duration.Parse(length)
 	if err == nil {
 		s.Periods, err = schedule.Every(d)
 	}

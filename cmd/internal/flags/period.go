@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/duration"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/exit"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
 	"github.com/cloudlock-cli/cloudlock/lockfile/schedule"
@@ -63,7 +64,7 @@ func parseInterval(name, text string) (lockfile.Schedule, error) {
 		return nil, config.Usage(name+" takes a duration", "a cron expression goes after --schedule, as in --schedule @daily")
 	}
 	var s lockfile.Schedule
-	d, err := config.ParseDuration(text)
+	d, err := duration.Parse(text)
 	if err == nil {
 		s, err = schedule.Every(d)
 	}
@@ -80,7 +81,7 @@ func isCron(expression string) bool {
 
 // scheduleHint answers a schedule that is a single word.
 func scheduleHint(expression string) string {
-	_, err := config.ParseDuration(expression)
+	_, err := duration.Parse(expression)
 	// A bare number is a duration too, but more likely the first of five fields.
 	isDuration := err == nil && strings.ContainsFunc(expression, unicode.IsLetter)
 	switch {

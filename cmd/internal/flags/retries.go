@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/duration"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/job"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/words"
 	"github.com/cloudlock-cli/cloudlock/lockfile"
@@ -49,7 +50,7 @@ func applyCatchUp(line Line, options *lockfile.RunOptions) (err error) {
 	case strings.EqualFold(text, "forever"):
 		options.CatchUp = lockfile.Forever
 	default:
-		if options.CatchUp, err = config.ParseDuration(text); err != nil || options.CatchUp == 0 {
+		if options.CatchUp, err = duration.Parse(text); err != nil || options.CatchUp == 0 {
 			return config.Usage(fmt.Sprintf("--catch-up: %q is not a positive duration", text), "write how late the run may start, as in --catch-up 1h")
 		}
 	}
@@ -67,7 +68,7 @@ func applyRetries(line Line, options *lockfile.RunOptions) error {
 	if err != nil {
 		return config.Usage(fmt.Sprintf("--retries: %q is not a number from 0 to 65535", line.Text(retries)), "write how many attempts may follow the first, as in --retries 2")
 	}
-	delay, err := config.ParseDuration(line.Text(retryDelay))
+	delay, err := duration.Parse(line.Text(retryDelay))
 	switch {
 	case err != nil:
 		return config.Usage(fmt.Sprintf("--retry-delay: %q is not a duration", line.Text(retryDelay)), "write the pause before each retry, as in --retry-delay 5m")

@@ -1,4 +1,5 @@
-package config
+// Package duration reads lengths of time as people write them.
+package duration
 
 import (
 	"errors"
@@ -15,9 +16,9 @@ const (
 
 var errDuration = errors.New("write a duration such as 90s, 1h30m, 2d or a number of seconds, up to 100 years")
 
-// ParseDuration reads Go's durations, days before them ("2d", "1d12h"), and a
+// Parse reads Go's durations, days before them ("2d", "1d12h"), and a
 // bare number of seconds.
-func ParseDuration(text string) (time.Duration, error) {
+func Parse(text string) (time.Duration, error) {
 	if text == "" || strings.ContainsAny(text, "+-") {
 		return 0, errDuration
 	}
@@ -44,12 +45,12 @@ func ParseDuration(text string) (time.Duration, error) {
 
 func isNumber(text string) bool { return strings.Trim(text, "0123456789.") == "" }
 
-// parseDurationOrForever is ParseDuration for settings that may be endless.
-func parseDurationOrForever(text string) (time.Duration, error) {
+// ParseOrForever is Parse for settings that may be endless.
+func ParseOrForever(text string) (time.Duration, error) {
 	if strings.EqualFold(text, "forever") {
 		return lockfile.Forever, nil
 	}
-	d, err := ParseDuration(text)
+	d, err := Parse(text)
 	if err != nil {
 		return 0, errors.New("write a duration such as 90s, 1h30m, 2d or a number of seconds, or forever")
 	}
