@@ -91,6 +91,15 @@ func TestGoldenSurvivorsKeepTheirMeaning(t *testing.T) {
 	}
 }
 
+func TestGoldenGuardedHolderKeepsItsMeaning(t *testing.T) {
+	onBench(t, func(b *bench) {
+		b.putGolden("", "format1-guarded.json")
+		if s := b.status(); s.State != lockfile.Held || !s.Guarded {
+			b.Errorf("%+v", s)
+		}
+	})
+}
+
 func TestGoldenBuildsKeepTheirMeaning(t *testing.T) {
 	onBench(t, func(b *bench) {
 		b.putGolden("", "format3-builds.json")
