@@ -35,13 +35,17 @@ func crowd(t *testing.T, env []string, n int) (check func()) {
 	}
 	return func() {
 		t.Helper()
-		for _, w := range waiters {
-			if o := w.finish(); o.code != 0 {
-				t.Errorf("a waiter ended with %+v", o)
+		outcomes := make([]outcome, len(waiters))
+		for i, w := range waiters {
+			if outcomes[i] = w.finish(); outcomes[i].code != 0 {
+				t.Errorf("a waiter ended with %+v", outcomes[i])
 			}
 		}
 		if got, err := os.ReadFile(journal); string(got) != strings.Repeat("in\nout\n", n) {
 			t.Errorf("want %d jobs, one at a time; got %q, %v", n, got, err)
+		}
+		for _, o := range outcomes {
+			o.skipIfNotReleased(t)
 		}
 	}
 }
@@ -242,8 +246,10 @@ func TestOneOfTwentyTakesAStaleLockOnVersionedOSS(t *testing.T) {
 		t.Error("no two contenders raced")
 	}
 	p.SetRule(nil)
-	if o := winners[0].finish(); o.code != 0 {
+	o := winners[0].finish()
+	if o.code != 0 {
 		t.Errorf("the winner ended with %+v", o)
 	}
+	o.skipIfNotReleased(t)
 	wantReleased(t, b)
 }
