@@ -88,7 +88,7 @@ func parseStat(pid int, stat []byte) (entry, error) {
 // have left a child that the first list lacks.
 func readTable() table {
 	const maxLists = 8
-	t, tried := table{}, map[string]bool{}
+	t, tried, began := table{}, map[string]bool{}, clock()
 	for lists, missed := 0, true; missed && lists < maxLists; lists++ {
 		missed = false
 		listed, _ := namesIn("/proc") // The known processes are then looked up one by one.
@@ -105,7 +105,29 @@ func readTable() table {
 			}
 		}
 	}
+	t.confirmParents(began.Truncate(clockTick))
 	return t
+}
+
+// confirmParents looks again at the processes that have started since the reading began.
+// The PID that one of them names as its parent may have changed hands meanwhile, so that
+// the table shows a stranger as a child of the work's. Such a child is left with no parent.
+func (t table) confirmParents(since time.Duration) {
+	const noParent = -1
+	for pid, listed := range t {
+		if listed.Started < since {
+			continue
+		}
+		e, err := lookUp(pid)
+		if err != nil || e.Process != listed.Process {
+			continue // No signal can reach it now, and it shows that the work may not be over.
+		}
+		// A parent that had its PID before this look, and still has, had it during the look.
+		if parent, ok := t[e.parent]; ok && parent.Ended() {
+			e.parent = noParent
+		}
+		t[pid] = e
+	}
 }
 
 // awaitEnd returns when the process has ended or ctx has, or at once without a pidfd.

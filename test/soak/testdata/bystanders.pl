@@ -78,7 +78,10 @@ my ($stopped, $hit, $spared, $retries) = (0, 0, 0, 0);
 for my $n (1 .. $jobs) {
 	my $ending = ("guard dies", "job exits", "script times out", "job exits")[$n % 4];
 	my $wrapper = spawn sub { stop_job $ending };
-	while (wait != $wrapper) { $? ? $hit++ : $spared++ }
+	while (wait != $wrapper) {
+		$? ? $hit++ : $spared++;
+		print "$ending: a bystander died with status $?\n" if $?;
+	}
 	my $status = $?;
 	open my $messages, "<", "messages" or die $!;
 	read $messages, my $text, 500;
