@@ -214,7 +214,7 @@ func (n *round) drain() {
 }
 
 // closing reports whether a fault has closed a lock or a slot, which on OSS lasts
-// for 15 minutes.
+// for 70 seconds.
 func (n *round) closing() bool {
 	if n.kind != testenv.OSS {
 		return false
