@@ -158,40 +158,29 @@ func TestAWaiterStillRetriesAThrottledWriteAfterAnOutage(t *testing.T) {
 	})
 }
 
-// stallingStore calls stall before each read of the main object, once it has taken a slot.
-type stallingStore struct {
-	lockfile.Store
-	inSlot atomic.Bool
-	stall  func()
-}
-
-func (s *stallingStore) Create(ctx context.Context, name string, body []byte) (lockfile.Receipt, error) {
-	receipt, err := s.Store.Create(ctx, name, body)
-	if err == nil && strings.Contains(name, "slot-") {
-		s.inSlot.Store(true)
-	}
-	return receipt, err
-}
-
-func (s *stallingStore) Get(ctx context.Context, name string) (lockfile.Object, error) {
-	if name == key && s.inSlot.Load() {
-		s.stall()
-	}
-	return s.Store.Get(ctx, name)
-}
-
 // The others see the first in its slot, and take it for served, before a pause turns it back.
 func TestAWaiterWhoGivesASlotBackKeepsItsPlace(t *testing.T) {
 	for range 10 { // those who have forgotten the first would race it
 		onBench(t, func(b *bench) {
 			r := &rota{bench: b}
 			blocker, operator := b.hold(inSlots(1)), b.lock()
-			b.store = &stallingStore{Store: b.mem, stall: sync.OnceFunc(func() {
+			stall := sync.OnceFunc(func() {
 				time.Sleep(3 * time.Second)
 				if _, err := operator.Pause(b.Context(), 5*time.Second, ""); err != nil {
 					b.Error(err)
 				}
-			})}
+			})
+			var inSlot atomic.Bool
+			b.store = intercepted{b.mem, func(ctx context.Context, c storeCall) error {
+				if c.method == "Get" && c.key == key && inSlot.Load() {
+					stall()
+				}
+				err := c.send(ctx)
+				if c.method == "Create" && err == nil && strings.Contains(c.key, "slot-") {
+					inSlot.Store(true)
+				}
+				return err
+			}}
 			r.add("first", inSlots(1))
 			b.store = b.mem
 			r.add("second", inSlots(1))
