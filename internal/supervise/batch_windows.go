@@ -20,7 +20,7 @@ func throughCmd(args []string) (command, error) {
 		words[i] = quoteForCmd(arg)
 	}
 	// The registry could turn off the extensions that quoteForCmd needs, or make ! special.
-	shell := slices.Insert(Shell(strings.Join(words, " ")), 1, "/e:on", "/v:off")
+	shell := slices.Insert(interpreter(strings.Join(words, " ")), 1, "/e:on", "/v:off")
 	path, err := resolve(shell[0])
 	return command{path, shell}, err
 }

@@ -15,7 +15,9 @@ import (
 )
 
 // Shell returns the arguments that run a script with the command interpreter.
-func Shell(script string) []string {
+func Shell(script string) ([]string, error) { return interpreter(script), nil }
+
+func interpreter(script string) []string {
 	return slices.Concat([]string{cmp.Or(os.Getenv("ComSpec"), "cmd.exe")}, guard.ShellOptions, []string{script})
 }
 

@@ -17,6 +17,27 @@ func TestFailureAnywhereInAPipelineFailsTheScript(t *testing.T) {
 	}
 }
 
+func TestAPipelineIsRefusedUnderAShellThatWouldHideItsFailure(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"fish", "ksh"} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			shell := s.path(name)
+			// Like those shells, this one takes -c and has no pipefail.
+			s.write(name, "#!/bin/sh\n[ \"$1\" = -c ] && exec /bin/sh \"$@\"\n")
+			s.env = append(s.env, "SHELL="+shell)
+			s.run("-c", "false | touch ran").expect(64, "no pipefail", "SHELL=/bin/bash")
+			s.run("-c", "false || exit 3").expect(3)
+
+			s.write("crontab", "SHELL="+shell+"\n"+everySecond("dump", "false | touch ran"))
+			s.cronCommand().start().expect(64, "crontab:3", "no pipefail")
+			if s.exists("ran") {
+				t.Error("the pipeline ran")
+			}
+		})
+	}
+}
+
 func TestBashInPlaceOfDashKeepsItsEcho(t *testing.T) {
 	s := newScene(t)
 	const script = `echo 'a\tb' | cat`

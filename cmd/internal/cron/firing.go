@@ -10,6 +10,7 @@ import (
 
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/app"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/config"
+	"github.com/cloudlock-cli/cloudlock/cmd/internal/crontab"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/flags"
 	"github.com/cloudlock-cli/cloudlock/cmd/internal/job"
 	"github.com/cloudlock-cli/cloudlock/internal/guard"
@@ -58,6 +59,16 @@ func (s Source) RunNow(ctx context.Context, a *app.App, name string) error {
 	return job.Run(ctx, a, spec.Spec).Exit()
 }
 
+func shellIn(variables crontab.Variables) string { return cmp.Or(variables.Get("SHELL"), defaultShell) }
+
+func commandLine(shell, command string) ([]string, error) {
+	args, err := shellCommand(shell, command)
+	if err != nil {
+		return nil, config.Usage(err.Error(), "put SHELL=/bin/bash above the job's line, and install bash if it is missing")
+	}
+	return args, nil
+}
+
 // spec returns the run that an order stands for. The crontab's variables reach only the
 // job, so that its AWS_PROFILE or its TZ cannot choose another lock or period.
 func (o order) spec() (flags.FiringSpec, error) {
@@ -69,8 +80,10 @@ func (o order) spec() (flags.FiringSpec, error) {
 	if err != nil {
 		return spec, err
 	}
-	shell := cmp.Or(o.Variables.Get("SHELL"), defaultShell)
-	spec.Process.Args = shellCommand(shell, o.Command)
+	shell := shellIn(o.Variables)
+	if spec.Process.Args, err = commandLine(shell, o.Command); err != nil {
+		return spec, err
+	}
 	spec.Env = o.environment(account, shell)
 	if account != nil {
 		spec.Process.User, spec.Process.Dir = account.ids, "/"

@@ -18,7 +18,9 @@ import (
 // defaultShell is cron's, whatever $SHELL says.
 const defaultShell = "/bin/sh"
 
-func shellCommand(shell, command string) []string { return supervise.ShellCommand(shell, command) }
+func shellCommand(shell, command string) ([]string, error) {
+	return supervise.ShellCommand(shell, command)
+}
 
 func runningImage() (string, error) { return guard.RunningImage() }
 

@@ -11,11 +11,11 @@ import (
 const defaultShell = ""
 
 // shellCommand uses cmd.exe unless the crontab names a shell.
-func shellCommand(shell, command string) []string {
+func shellCommand(shell, command string) ([]string, error) {
 	if shell == "" {
 		return supervise.Shell(command)
 	}
-	return []string{shell, "-c", command}
+	return []string{shell, "-c", command}, nil
 }
 
 func runningImage() (string, error) { return os.Executable() }

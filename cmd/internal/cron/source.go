@@ -51,6 +51,9 @@ func toServe(j crontab.Job) error {
 	if _, err := accountOf(j.User); err != nil {
 		return err
 	}
+	if _, err := commandLine(shellIn(j.Variables), j.Command); err != nil {
+		return err
+	}
 	if j.Variables.Get("MAILTO") != "" {
 		_, err := findSendmail()
 		return err

@@ -112,7 +112,11 @@ func jobArguments(line Line) ([]string, error) {
 	case line.Has(command) && len(line.args) > 0:
 		return nil, config.Usage("-c takes one string, but more words follow it", "quote the whole command, or drop -c")
 	case line.Text(command) != "":
-		return supervise.Shell(line.Raw(command)), nil
+		args, err := supervise.Shell(line.Raw(command))
+		if err != nil {
+			return nil, config.Usage(err.Error(), `put SHELL=/bin/bash before cloudlock, and install bash if it is missing; to have only the last part count, write -- "$SHELL" -c STRING`)
+		}
+		return args, nil
 	case len(line.args) == 0:
 		return nil, config.Usage("no command is given", "put it last, as in: cloudlock run --lock NAME -- ./job.sh")
 	default:
